@@ -1,0 +1,107 @@
+# `make demo` and `make test` install what they need. docs/development.md lists the other targets.
+
+PYTHON ?= /usr/bin/python3
+CFLAGS ?= -O2 -g
+BUILD := build
+EXTENSION := hsprobe/_core.abi3.so
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-unused-parameter -Wno-missing-field-initializers
+INCLUDES := -Inative $(addprefix -isystem ,$(wildcard /usr/include/libdwarf /usr/include/libdwarf-[0-9]))
+PYTHON_INCLUDE = -isystem $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
+LANGUAGE := -std=c11 -D_GNU_SOURCE -fno-strict-aliasing $(INCLUDES)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(if $(CI),-Werror) -MMD -MP -pthread
+LIBRARIES := -ldwarf -lelf -lz -l:libstdc++.so.6 -ldl -pthread
+SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+SOURCES := $(sort $(shell find native -name '*.c'))
+CORE_SOURCES := $(filter-out native/python/%,$(SOURCES))
+UNIT_SOURCES := $(wildcard tests/unit/*.c)
+C_FILES := $(sort $(shell find native tests -name '*.[ch]'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o)
+UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/release/%.o,$(CORE_SOURCES) $(UNIT_SOURCES))
+SANITIZED_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(CORE_SOURCES) $(UNIT_SOURCES))
+
+LINTERS := $(BUILD)/linters
+PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
+PARALLEL = $(MAKE) --no-print-directory -j$(shell nproc)
+
+.PHONY: all demo test test-unit test-integration test-matrix bench profiles lint format clean
+
+all: $(EXTENSION)
+
+demo:
+	@tools/install-packages demo
+	@$(PARALLEL) all
+	@$(PYTHON) -m tools.demo
+
+test:
+	@tools/install-packages test
+	@$(PARALLEL) all $(BUILD)/unit $(BUILD)/unit-sanitized
+	@$(MAKE) --no-print-directory test-unit test-integration
+
+test-unit: $(BUILD)/unit $(BUILD)/unit-sanitized
+	CK_XML_LOG_FILE_NAME=$(BUILD)/unit.xml $(BUILD)/unit
+	CK_XML_LOG_FILE_NAME=$(BUILD)/unit-sanitized.xml $(BUILD)/unit-sanitized
+
+test-integration: all
+	$(PYTEST) tests/integration --junitxml=$(BUILD)/integration.xml
+
+test-matrix:
+	@tools/install-packages matrix
+	@$(PARALLEL) all
+	$(PYTHON) -m tools.jdks
+	$(PYTEST) tests/matrix --junitxml=$(BUILD)/matrix.xml
+
+bench:
+	@tools/install-packages matrix
+	@$(PARALLEL) all
+	$(PYTHON) -m tests.bench $(BENCH)
+
+profiles: all
+	$(PYTHON) -m tools.profiles
+
+$(EXTENSION): $(OBJECTS)
+	$(CC) -shared $(LDFLAGS) -o $@.new $^ $(LIBRARIES) && mv $@.new $@
+
+$(BUILD)/unit: $(UNIT_OBJECTS)
+	$(CC) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
+
+$(BUILD)/unit-sanitized: $(SANITIZED_OBJECTS)
+	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
+
+$(BUILD)/release/%.o: %.c
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) $(if $(filter native/python/%,$<),$(PYTHON_INCLUDE)) $(CFLAGS) -fPIC -fvisibility=hidden -c -o $@ $<
+
+$(BUILD)/sanitized/%.o: %.c
+	@mkdir -p $(@D)
+	@$(COMPILE) $(SANITIZERS) -c -o $@ $<
+
+$(LINTERS)/installed: tools/lint-requirements.txt
+	$(PYTHON) -m venv $(LINTERS)
+	$(LINTERS)/bin/pip install --quiet -r $<
+	touch $@
+
+lint: $(LINTERS)/installed
+	@clang-format --dry-run --Werror $(C_FILES)
+	$(LINTERS)/bin/ruff format --check
+	$(LINTERS)/bin/ruff check
+	$(LINTERS)/bin/mypy
+	@$(PARALLEL) $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+$(BUILD)/tidy/%.ok: % .clang-tidy
+	@mkdir -p $(@D)
+	@echo "clang-tidy $<"
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(PYTHON_INCLUDE) 2>/dev/null
+	@touch $@
+
+format: $(LINTERS)/installed
+	@clang-format -i $(C_FILES)
+	$(LINTERS)/bin/ruff check --quiet --select I --fix
+	$(LINTERS)/bin/ruff format --quiet
+
+clean:
+	rm -rf $(BUILD) $(EXTENSION)
+
+-include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(SANITIZED_OBJECTS:.o=.d)

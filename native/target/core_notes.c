@@ -1,0 +1,74 @@
+#include <elf.h>
+#include <signal.h>
+#include <sys/procfs.h>
+
+#include "base/text.h"
+#include "target/core.h"
+#include "target/image.h"
+
+static void read_thread(hs_target *target, const hs_note *note, hs_error *error) {
+    struct elf_prstatus status;
+    if (note->size < sizeof status)
+        return;
+    memcpy(&status, note->bytes, sizeof status);
+    /* A debugger's own stops did not end the process. */
+    if (target->threads.count == 0 && status.pr_cursig != SIGSTOP && status.pr_cursig != SIGTRAP &&
+        status.pr_cursig != SIGINT)
+        target->signal = status.pr_cursig;
+    hs_os_thread thread = {.tid = status.pr_pid};
+    memcpy(&thread.registers, &status.pr_reg, sizeof thread.registers);
+    HS_VEC_PUSH(&target->list_arena, error, &target->threads, thread);
+}
+
+static void read_process(hs_target *target, const hs_note *note) {
+    struct elf_prpsinfo process;
+    if (note->size < sizeof process)
+        return;
+    memcpy(&process, note->bytes, sizeof process);
+    target->pid = process.pr_pid;
+}
+
+/* A count and a page size, then a range for each file, then all their paths. */
+static void read_files(hs_target *target, const hs_note *note, hs_error *error) {
+    struct {
+        uint64_t count, page_size;
+    } header;
+    struct {
+        uint64_t start, end, page;
+    } range;
+    if (note->size < sizeof header)
+        return;
+    memcpy(&header, note->bytes, sizeof header);
+    if (header.count > (note->size - sizeof header) / sizeof range)
+        return;
+    const unsigned char *ranges = note->bytes + sizeof header, *end = note->bytes + note->size;
+    const unsigned char *path = ranges + header.count * sizeof range;
+    for (uint64_t i = 0; i < header.count; i++) {
+        const unsigned char *path_end = memchr(path, 0, (size_t)(end - path));
+        if (!path_end)
+            return;
+        memcpy(&range, ranges + i * sizeof range, sizeof range);
+        hs_target_add_file(target,
+                           (hs_file_mapping){.start = range.start,
+                                             .end = range.end,
+                                             .file_offset = range.page * header.page_size,
+                                             .path = (const char *)path},
+                           error);
+        path = path_end + 1;
+    }
+}
+
+void hs_read_core_notes(hs_target *target, const unsigned char *bytes, size_t size,
+                        hs_error *error) {
+    hs_note note;
+    for (const unsigned char *cursor = bytes; hs_next_note(&cursor, bytes + size, &note);) {
+        if (!hs_equal(note.owner, "CORE"))
+            continue;
+        if (note.type == NT_PRSTATUS)
+            read_thread(target, &note, error);
+        else if (note.type == NT_PRPSINFO)
+            read_process(target, &note);
+        else if (note.type == NT_FILE)
+            read_files(target, &note, error);
+    }
+}

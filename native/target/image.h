@@ -1,0 +1,38 @@
+/* A file on this machine, mapped read-only, and what libelf finds in it. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/arena.h"
+
+typedef struct {
+    const char *path;
+    const unsigned char *bytes;
+    size_t size;
+    Elf *elf; /* NULL unless it is a 64-bit ELF file */
+} hs_image;
+
+enum { HS_BUILD_ID_TEXT = 2 * 64 + 1 };
+
+/* Opens regular files only: a path from a core may name a device or a pipe. */
+hs_image *hs_image_open(const char *path, hs_error *error);
+void hs_image_close(hs_image *image);
+
+static inline void hs_image_close_at(hs_image **image) { hs_image_close(*image); }
+#define HS_AUTO_IMAGE HS_CLEANUP(hs_image_close_at)
+
+Elf_Scn *hs_image_section(const hs_image *image, const char *name);
+/* In hex; empty when the file has none. */
+void hs_image_build_id(const hs_image *image, char text[HS_BUILD_ID_TEXT]);
+
+typedef struct {
+    uint32_t type;
+    const char *owner;
+    const unsigned char *bytes;
+    size_t size;
+} hs_note;
+
+/* Take the next whole note from bytes that a core or a process holds. */
+bool hs_next_note(const unsigned char **cursor, const unsigned char *end, hs_note *note);
+/* Leaves `text` alone unless the note is a build id. */
+void hs_note_build_id(const hs_note *note, char text[HS_BUILD_ID_TEXT]);

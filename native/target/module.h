@@ -1,0 +1,66 @@
+/* A file that the process had mapped, and its copy on this machine.
+ *
+ * The copy is used only once it is shown to be the same build: by build id, or by content. */
+#pragma once
+
+#include "target/symbols.h"
+#include "target/target.h"
+
+enum { HS_MAX_PROGRAM_HEADERS = 32 };
+
+struct hs_module {
+    const char *path;
+    uint64_t start; /* where file offset 0 is mapped; 0 if it is not */
+
+    /* From the ELF header in target memory, after hs_module_is_elf. */
+    bool examined, is_elf;
+    uint64_t bias; /* run-time address less linked address */
+    char build_id[HS_BUILD_ID_TEXT];
+    Elf64_Phdr headers[HS_MAX_PROGRAM_HEADERS];
+    size_t header_count;
+
+    bool searched;
+    hs_image *image;
+    const char *refusal; /* why there is no image */
+
+    bool symbols_loaded, has_symtab;
+    hs_symbols symbols;
+    hs_image *debug_image; /* holds .symtab where the file itself is stripped */
+};
+
+/* The module that a mapping belongs to, made on first sight. */
+hs_module *hs_module_for(hs_target *target, const hs_file_mapping *mapping, hs_error *error);
+void hs_module_close(hs_module *module);
+
+/* By file name, such as "libjvm.so". */
+hs_module *hs_module_named(hs_target *target, const char *name);
+bool hs_module_is_elf(hs_target *target, hs_module *module);
+
+/* The verified copy of an ELF module. Otherwise NULL, and `refusal` says why. */
+const hs_image *hs_module_image(hs_target *target, hs_module *module);
+/* Accept the copy of a file that is not ELF if it begins with these bytes, which the process
+ * keeps elsewhere in its memory. */
+bool hs_module_vouch(hs_target *target, hs_module *module, const void *head, size_t size);
+
+/* What the file holds for an address that a core lacks, if the process cannot have changed it.
+ * `cut_off` means that the core's writer did store the page, so it may have been written to. */
+const unsigned char *hs_module_bytes(hs_target *target, const hs_file_mapping *mapping,
+                                     uint64_t address, bool cut_off, size_t *available,
+                                     hs_error *error);
+
+/* .symtab, or failing that .dynsym; empty without a verified copy. */
+hs_symbols *hs_module_symbols(hs_target *target, hs_module *module);
+/* Take .symtab from a debug file that is known to belong to the module. */
+void hs_module_use_debug_symbols(hs_target *target, hs_module *module, const char *path);
+
+/* A dynamic symbol's run-time address, from target memory alone. 0 if there is none. */
+uint64_t hs_module_export(hs_target *target, hs_module *module, const char *name, hs_error *error);
+
+typedef struct {
+    uint64_t address;
+    const char *module;   /* file name; NULL outside any mapped file */
+    const char *function; /* demangled; NULL if unknown */
+    uint64_t offset;      /* in the function if there is one, otherwise in the module */
+} hs_location;
+
+hs_location hs_locate(hs_target *target, uint64_t address, hs_arena *arena);

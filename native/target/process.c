@@ -1,0 +1,94 @@
+#include "target/process.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+
+#include "target/tracer.h"
+
+static bool read_process(hs_target *target, uint64_t address, void *buffer, size_t size,
+                         hs_error *error) {
+    for (size_t done = 0; done < size;) {
+        uint64_t at = address + done;
+        struct iovec local = {(char *)buffer + done, size - done};
+        struct iovec remote = {(void *)at, size - done};
+        ssize_t count = process_vm_readv(target->pid, &local, 1, &remote, 1, 0);
+        if (count < 0 && (errno == EPERM || errno == ESRCH))
+            return hs_explain_denial(target->pid, errno, error);
+        if (count <= 0)
+            return hs_error_at(error, HS_UNREADABLE, at, "0x%" PRIx64 " is not mapped", at);
+        done += (size_t)count;
+    }
+    return true;
+}
+
+static void add_mapping(hs_target *target, char *line, hs_error *error) {
+    hs_file_mapping mapping = {0};
+    char modes[5];
+    int path_at = 0;
+    line[strcspn(line, "\n")] = 0;
+    // NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping.start,
+               &mapping.end, modes, &mapping.file_offset, &path_at) != 4)
+        return;
+    uint32_t permissions =
+        (modes[0] == 'r' ? PF_R : 0) | (modes[1] == 'w' ? PF_W : 0) | (modes[2] == 'x' ? PF_X : 0);
+    HS_VEC_PUSH(
+        &target->list_arena, error, &target->segments,
+        (hs_segment){.start = mapping.start, .end = mapping.end, .permissions = permissions});
+    mapping.path = line + path_at;
+    if (mapping.path[0] == '/')
+        hs_target_add_file(target, mapping, error);
+}
+
+static bool read_mappings(hs_target *target, hs_error *error) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/maps", target->pid);
+    FILE *maps = fopen(path, "re");
+    if (!maps)
+        return hs_explain_denial(target->pid, errno, error);
+    hs_target_clear_lists(target);
+    HS_AUTO_FREE char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;)
+        add_mapping(target, line, error);
+    fclose(maps);
+    hs_target_sort_lists(target);
+    return error->status == HS_OK;
+}
+
+static void resume_process(hs_target *target) { hs_tracer_release(target->backend); }
+
+static bool pause_process(hs_target *target, hs_error *error) {
+    hs_tracer *tracer = target->backend;
+    if (!hs_tracer_hold(tracer, target->pid, error))
+        return false;
+    read_mappings(target, error);
+    HS_EACH (tracee, &tracer->tracees) {
+        hs_os_thread thread = {.tid = tracee->tid};
+        if (tracee->stopped && ptrace(PTRACE_GETREGS, thread.tid, NULL, &thread.registers) == 0)
+            HS_VEC_PUSH(&target->list_arena, error, &target->threads, thread);
+    }
+    if (error->status != HS_OK)
+        resume_process(target);
+    return error->status == HS_OK;
+}
+
+hs_target *hs_open_process(int pid, bool held, hs_error *error) {
+    static const hs_target_ops held_ops = {.read = read_process};
+    static const hs_target_ops running_ops = {
+        .read = read_process, .pause = pause_process, .resume = resume_process};
+    hs_target *target =
+        hs_target_new(HS_PROCESS, held ? &held_ops : &running_ops, sizeof(hs_tracer), error);
+    if (!target)
+        return NULL;
+    target->pid = pid;
+    target->file_root = hs_arena_format(&target->arena, "/proc/%d/root", pid);
+    if (target->file_root ? read_mappings(target, error) : hs_error_no_memory(error))
+        return target;
+    hs_target_close(target);
+    return NULL;
+}

@@ -1,0 +1,96 @@
+/* The bytes of one process: a core file, a live process, or whatever a debugger can read. */
+#pragma once
+
+#include <pthread.h>
+#include <sys/user.h>
+
+#include "base/arena.h"
+
+enum { HS_PAGE = 4096 };
+
+typedef enum { HS_CORE, HS_PROCESS, HS_REMOTE } hs_target_kind;
+
+typedef struct hs_module hs_module;
+
+/* A range of the address space. Sorted by start in each list. */
+typedef struct {
+    uint64_t start, end;
+    uint32_t permissions;       /* PF_R, PF_W, PF_X */
+    uint64_t stored;            /* in a core: the bytes that its writer meant to store */
+    uint64_t present;           /* those that truncation left */
+    const unsigned char *bytes; /* where they are */
+} hs_segment;
+
+typedef struct {
+    uint64_t start, end, file_offset;
+    const char *path;
+    hs_module *module;
+} hs_file_mapping;
+
+typedef struct {
+    int tid;
+    struct user_regs_struct registers;
+} hs_os_thread;
+
+typedef struct hs_target hs_target;
+
+typedef struct {
+    /* Read all of [address, address + size) or fail. */
+    bool (*read)(hs_target *target, uint64_t address, void *buffer, size_t size, hs_error *error);
+    /* Optional: the bytes in place, or NULL. */
+    const void *(*peek)(hs_target *target, uint64_t address, size_t size);
+    /* Optional: hold the process still and refresh the target's lists; let it go again. */
+    bool (*pause)(hs_target *target, hs_error *error);
+    void (*resume)(hs_target *target);
+    void (*close)(hs_target *target);
+} hs_target_ops;
+
+struct hs_target {
+    const hs_target_ops *ops;
+    void *backend;
+    hs_target_kind kind; /* HS_REMOTE can be read from the opening thread only */
+    int pid;
+    int signal;             /* that ended the process; 0 for a live one or an outside dump */
+    uint64_t missing_bytes; /* cut from the end of a core */
+    const char *file_root;  /* under which the process's paths are found; "" for this machine's */
+
+    /* On a live process these three are rebuilt at each pause. */
+    HS_VEC(hs_segment) segments;
+    HS_VEC(hs_file_mapping) files;
+    HS_VEC(hs_os_thread) threads; /* in a core, the one that took the signal comes first */
+    hs_arena list_arena;
+
+    HS_VEC(hs_module *) modules;
+    hs_arena arena;
+    pthread_mutex_t lock; /* recursive; guards what reads fill in lazily */
+    struct hs_page_cache *pages;
+    unsigned pauses;
+};
+
+/* For backends. */
+hs_target *hs_target_new(hs_target_kind kind, const hs_target_ops *ops, size_t backend_size,
+                         hs_error *error);
+void hs_target_clear_lists(hs_target *target);
+void hs_target_add_file(hs_target *target, hs_file_mapping mapping, hs_error *error);
+void hs_target_sort_lists(hs_target *target);
+
+void hs_target_close(hs_target *target);
+
+/* Read all of the range or fail with HS_UNREADABLE. Absent memory is never given as zeros.
+ * Safe from several threads at once, unless the target is HS_REMOTE. */
+bool hs_target_read(hs_target *target, uint64_t address, void *buffer, size_t size,
+                    hs_error *error);
+/* The bytes without a copy, where the target has them in one piece; otherwise NULL. */
+const void *hs_target_peek(hs_target *target, uint64_t address, size_t size);
+/* In place if possible, otherwise read into `scratch`. NULL on failure. */
+const void *hs_target_view(hs_target *target, uint64_t address, size_t size, void *scratch,
+                           hs_error *error);
+
+/* Pauses nest. Resume from the thread that paused, as ptrace demands. */
+bool hs_target_pause(hs_target *target, hs_error *error);
+/* True if the process runs again, so that whatever was read from it is stale. */
+bool hs_target_resume(hs_target *target);
+
+const hs_segment *hs_target_segment(const hs_target *target, uint64_t address);
+const hs_file_mapping *hs_target_file(const hs_target *target, uint64_t address);
+const hs_os_thread *hs_target_thread(const hs_target *target, int tid);
