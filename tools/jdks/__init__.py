@@ -11,12 +11,13 @@ refreshed: delete its folder to get a newer update.
 from __future__ import annotations
 
 import re
+import subprocess
 from pathlib import Path
 
 from . import conda, debian
 from .cache import FetchError
 
-__all__ = ["MATRIX", "FetchError", "conda_versions", "debug_dir", "home", "libjvm"]
+__all__ = ["MATRIX", "FetchError", "conda_versions", "debug_dir", "home", "libjvm", "system_home"]
 
 MATRIX: tuple[str, ...] = (
     "conda-8",
@@ -45,6 +46,16 @@ def home(name: str) -> Path:
     """Return a JDK's JAVA_HOME, fetching it if it is not cached."""
     source, version = _parse(name)
     return conda.home(version) if source == "conda" else debian.home(version)
+
+
+def system_home() -> Path:
+    """Return the distribution's own JDK: the newest whose debug package is installed."""
+    query = ["dpkg-query", "-Wf", "${db:Status-Status} ${Package}\n", "openjdk-*-dbg"]
+    listing = subprocess.run(query, capture_output=True, text=True, check=False).stdout
+    releases = re.findall(r"^installed openjdk-(\d+)-dbg$", listing, re.MULTILINE)
+    if not releases:
+        raise FetchError("no JDK with its debug package is installed: run tools/install-packages")
+    return Path(f"/usr/lib/jvm/java-{max(map(int, releases))}-openjdk-amd64")
 
 
 def libjvm(name: str) -> Path:

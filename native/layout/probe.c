@@ -1,0 +1,208 @@
+#include "layout/probe.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "base/text.h"
+
+enum {
+    MAX_PROBLEMS = 100,
+    MAX_NODES = 200000000,
+    WATCH_MILLISECONDS = 50,
+    TICKS_PER_LOOK = 4096,
+};
+
+hs_probe hs_probe_begin(hs_session *session) {
+    return (hs_probe){.session = session, .target = session ? session->target : NULL};
+}
+
+void hs_probe_end(hs_probe *p) { hs_arena_free(&p->arena); }
+
+static bool is_damage(const hs_probe *p) {
+    return p->error.status == HS_UNREADABLE || p->error.status == HS_CORRUPT;
+}
+
+static void add_problem(hs_probe *p, const char *what, const char *cause, uint64_t address) {
+    if (p->problems.count > MAX_PROBLEMS)
+        return;
+    HS_EACH (known, &p->problems)
+        if (hs_equal(known->what, what) && hs_equal(known->cause, cause))
+            return;
+    hs_problem problem = {hs_format(p, "%s", what), hs_format(p, "%s", cause), address};
+    if (p->problems.count == MAX_PROBLEMS)
+        problem = (hs_problem){"more", "further problems are not listed", 0};
+    HS_PUSH(p, &p->problems, problem);
+}
+
+HS_PRINTF(2, 0) static void list_error(hs_probe *p, const char *format, va_list arguments) {
+    hs_error error = p->error;
+    p->error.status = HS_OK;
+    HS_AUTO_ARENA hs_arena scratch = {0};
+    const char *what = hs_arena_vformat(&scratch, format, arguments);
+    if (what || hs_error_no_memory(&p->error))
+        add_problem(p, what, error.message, error.address);
+}
+
+bool hs_recover(hs_probe *p, const char *what, ...) {
+    if (!is_damage(p))
+        return false;
+    va_list arguments;
+    va_start(arguments, what);
+    list_error(p, what, arguments);
+    va_end(arguments);
+    return true;
+}
+
+bool hs_recover_part(hs_probe *p, const char *what, ...) {
+    if (!is_damage(p) && p->error.status != HS_BAD_LAYOUT && p->error.status != HS_UNAVAILABLE)
+        return false;
+    va_list arguments;
+    va_start(arguments, what);
+    list_error(p, what, arguments);
+    va_end(arguments);
+    return true;
+}
+
+bool hs_forget(hs_probe *p) {
+    bool damaged = is_damage(p);
+    if (damaged)
+        p->error.status = HS_OK;
+    return damaged;
+}
+
+bool hs_progress(hs_probe *p, const char *task, uint64_t done, uint64_t total) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    uint64_t now = (uint64_t)time.tv_sec * 1000 + (uint64_t)time.tv_nsec / 1000000;
+    if (!p->last_watched)
+        p->last_watched = now;
+    if (!p->watcher || now - p->last_watched < WATCH_MILLISECONDS)
+        return p->error.status != HS_INTERRUPTED;
+    p->last_watched = now;
+    if (p->watcher(p->watcher_context, task, done, total))
+        return true;
+    p->error.status = HS_OK;
+    return hs_fail(p, HS_INTERRUPTED, "interrupted");
+}
+
+bool hs_tick(hs_probe *p) {
+    return hs_ok(p) && (++p->ticks % TICKS_PER_LOOK != 0 || hs_progress(p, NULL, 0, 0));
+}
+
+void *hs_alloc(hs_probe *p, size_t count, size_t size) {
+    void *bytes = hs_arena_alloc(&p->arena, count, size);
+    if (!bytes)
+        hs_error_no_memory(&p->error);
+    return bytes;
+}
+
+const char *hs_format(hs_probe *p, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = hs_arena_vformat(&p->arena, format, arguments);
+    va_end(arguments);
+    return text || hs_error_no_memory(&p->error) ? text : "";
+}
+
+typedef struct {
+    const hs_cache *cache;
+    void *block;
+    hs_problems problems;
+} cache_entry;
+
+static cache_entry *fill_cache(hs_probe *p, const hs_cache *cache) {
+    HS_AUTO_PROBE hs_probe filler = hs_probe_begin(p->session);
+    filler.watcher = p->watcher;
+    filler.watcher_context = p->watcher_context;
+    cache_entry *entry = hs_alloc(&filler, 1, sizeof *entry);
+    void *block = hs_alloc(&filler, 1, cache->size);
+    if (entry && block) {
+        cache->fill(&filler, block);
+        *entry = (cache_entry){cache, block, filler.problems};
+    }
+    if (hs_ok(&filler) && hs_map_put(&p->session->caches, (uintptr_t)cache, entry, &filler.error)) {
+        hs_arena_adopt(&p->session->cache_arena, &filler.arena);
+        return entry;
+    }
+    if (block && cache->release)
+        cache->release(block);
+    p->error = filler.error;
+    return NULL;
+}
+
+void *hs_cached(hs_probe *p, const hs_cache *cache) {
+    if (!hs_ok(p))
+        return NULL;
+    cache_entry *entry = hs_map_get(&p->session->caches, (uintptr_t)cache);
+    if (!entry && !(entry = fill_cache(p, cache)))
+        return NULL;
+    HS_EACH (problem, &entry->problems)
+        add_problem(p, problem->what, problem->cause, problem->address);
+    return entry->block;
+}
+
+void hs_drop_caches(hs_session *session) {
+    for (size_t i = 0; i < session->caches.capacity; i++) {
+        const cache_entry *entry = session->caches.slots[i].value;
+        if (entry && entry->cache->release)
+            entry->cache->release(entry->block);
+    }
+    hs_map_free(&session->caches);
+    hs_arena_free(&session->cache_arena);
+}
+
+bool hs_read(hs_probe *p, uint64_t address, void *buffer, size_t size) {
+    if (hs_ok(p) && hs_target_read(p->target, address, buffer, size, &p->error))
+        return true;
+    memset(buffer, 0, size);
+    return false;
+}
+
+uint64_t hs_uint(hs_probe *p, uint64_t address, size_t size) {
+    uint64_t value = 0;
+    if (size != 1 && size != 2 && size != 4 && size != 8)
+        hs_fail(p, HS_BAD_LAYOUT, "a field of %zu bytes cannot be read as a number", size);
+    else
+        hs_read(p, address, &value, size);
+    return value;
+}
+
+void *hs_bytes(hs_probe *p, uint64_t address, size_t size) {
+    void *copy = hs_ok(p) ? hs_alloc(p, size + 1, 1) : NULL;
+    return copy && hs_read(p, address, copy, size) ? copy : NULL;
+}
+
+const char *hs_c_string(hs_probe *p, uint64_t address, size_t limit) {
+    char piece[128];
+    for (size_t length = 0; length <= limit;) {
+        /* Stay inside the page: the next may be absent. */
+        size_t size = hs_min(sizeof piece, HS_PAGE - (address + length) % HS_PAGE);
+        if (!hs_read(p, address + length, piece, size))
+            return "";
+        size_t used = strnlen(piece, size);
+        length += used;
+        if (used < size && length <= limit) {
+            const char *text = hs_bytes(p, address, length);
+            return text ? text : "";
+        }
+    }
+    hs_corrupt(p, address, "the string at 0x%" PRIx64 " is longer than %zu bytes", address, limit);
+    return "";
+}
+
+uint64_t hs_bounded(hs_probe *p, uint64_t count, uint64_t limit, const char *what) {
+    if (count <= limit)
+        return count;
+    hs_corrupt(p, 0, "%s is %" PRIu64 ", past the limit of %" PRIu64, what, count, limit);
+    return 0;
+}
+
+bool hs_visit(hs_probe *p, hs_map *seen, uint64_t node) {
+    void **mark = node && hs_tick(p) ? hs_map_place(seen, node, &p->error) : NULL;
+    if (!mark)
+        return false;
+    if (*mark)
+        return hs_corrupt(p, node, "the links loop back to 0x%" PRIx64, node);
+    *mark = seen;
+    return hs_bounded(p, seen->count, MAX_NODES, "the number of linked nodes") != 0;
+}

@@ -1,0 +1,37 @@
+"""Regenerates the bundled layout profiles from Debian's debug packages: `make profiles`.
+
+JDK 8 has no such package, so its profile is kept by hand.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from hsprobe.layout import BUNDLED, extract_profile
+from tools import jdks
+
+RELEASES = (11, 17, 21, 25, 26, 27)
+
+
+def regenerate(release: int) -> str:
+    name = f"debian-{release}"
+    (debug_file,) = jdks.debug_dir(name).glob(".build-id/*/*.debug")
+    version = re.findall(r'JAVA_VERSION="(.*)"', (jdks.home(name) / "release").read_text())[0]
+    text = extract_profile(debug_file, f"Made by `make profiles` from Debian's OpenJDK {version}.")
+    path = Path(BUNDLED, f"jdk{release}.layout")
+    path.write_text(text, encoding="utf-8")
+    return f"{path.name}: {len(text):,} bytes"
+
+
+def main() -> None:
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+        for line in pool.map(regenerate, [int(word) for word in sys.argv[1:]] or RELEASES):
+            print(line)
+
+
+if __name__ == "__main__":
+    main()
