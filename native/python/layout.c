@@ -1,0 +1,122 @@
+/* Debug files and profiles. hsprobe/layout.py decides which to use. */
+#include "python/binding.h"
+
+#include "base/text.h"
+#include "layout/debug_file.h"
+#include "layout/dwarf.h"
+#include "layout/fit.h"
+#include "layout/profile.h"
+
+static const char MODULE[] = "hsprobe.layout";
+
+/* Borrows from a list of bytes objects that only the caller holds. */
+static bool borrow_strings(PyObject *list, hs_arena *arena, hs_strings *strings) {
+    hs_error error = {0};
+    for (Py_ssize_t i = 0; i < PyList_Size(list); i++) {
+        const char *text = PyBytes_AsString(PyList_GetItem(list, i));
+        if (!text)
+            return false;
+        HS_VEC_PUSH(arena, &error, strings, text);
+    }
+    return error.status == HS_OK || hs_py_raise(&error);
+}
+
+typedef struct {
+    const char *library; /* NULL for the session's libjvm */
+    hs_strings directories;
+    int fetch;
+} search;
+
+typedef struct {
+    const char *key, *path;
+} debug_info;
+
+HS_RECORD(DEBUG_INFO, debug_info, MODULE, "DebugInfo", HS_VALUE(debug_info, key),
+          HS_PATH(debug_info, path));
+
+static void search_debug_info(hs_probe *p, const void *request, void *result) {
+    const search *where = request;
+    debug_info *out = result;
+    char build_id[HS_BUILD_ID_TEXT];
+    HS_AUTO_IMAGE hs_image *image =
+        where->library ? hs_image_open(where->library, &p->error) : NULL;
+    hs_module *libjvm = where->library ? NULL : p->session->libjvm;
+    if (!libjvm && !image)
+        return;
+    if (image)
+        hs_image_build_id(image, build_id);
+    hs_library library =
+        libjvm ? (hs_library){libjvm->path, libjvm->build_id, hs_module_image(p->target, libjvm)}
+               : (hs_library){image->path, build_id, image};
+    out->key = hs_format(p, "%s", hs_build_key(p, library));
+    out->path = hs_find_debug_file(p, library, where->directories);
+    if (!out->path && where->fetch)
+        out->path = hs_fetch_debug_file(p, library);
+    if (out->path && libjvm)
+        hs_module_use_debug_symbols(p->target, libjvm, out->path);
+}
+
+static PyObject *find_debug_info(PyObject *module, PyObject *arguments) {
+    PyObject *subject, *directories;
+    search where = {0};
+    HS_AUTO_ARENA hs_arena arena = {0};
+    if (!PyArg_ParseTuple(arguments, "OO!p", &subject, &PyList_Type, &directories, &where.fetch) ||
+        !borrow_strings(directories, &arena, &where.directories))
+        return NULL;
+    if (PyBytes_Check(subject))
+        where.library = PyBytes_AsString(subject);
+    return hs_py_run_unpaused(where.library ? NULL : subject, search_debug_info, &where,
+                              &DEBUG_INFO);
+}
+
+typedef struct {
+    const char *path, *about;
+    hs_strings wanted;
+} extraction;
+
+typedef struct {
+    const char *text;
+} extracted;
+
+HS_RECORD(EXTRACTED, extracted, MODULE, "Extracted", HS_VALUE(extracted, text));
+
+static void extract(hs_probe *p, const void *request, void *result) {
+    const extraction *what = request;
+    HS_CLEANUP(hs_table_free) hs_table table = {0};
+    if (hs_dwarf_extract(p, what->path, what->wanted, &table))
+        ((extracted *)result)->text = hs_profile_format(&table, what->about, &p->arena, &p->error);
+}
+
+static PyObject *extract_profile(PyObject *module, PyObject *arguments) {
+    PyObject *wanted;
+    extraction what = {0};
+    HS_AUTO_ARENA hs_arena arena = {0};
+    if (!PyArg_ParseTuple(arguments, "yO!s", &what.path, &PyList_Type, &wanted, &what.about) ||
+        !borrow_strings(wanted, &arena, &what.wanted))
+        return NULL;
+    return hs_py_run_unpaused(NULL, extract, &what, &EXTRACTED);
+}
+
+typedef struct {
+    const char *origin, *text;
+    int exact, parse_now;
+} candidate;
+
+static void supply(hs_probe *p, const void *request, void *result) {
+    const candidate *profile = request;
+    hs_supply_profile(p, profile->origin, profile->text, profile->exact, profile->parse_now);
+}
+
+static PyObject *supply_profile(PyObject *module, PyObject *arguments) {
+    PyObject *session;
+    candidate profile;
+    if (!PyArg_ParseTuple(arguments, "Oyypp", &session, &profile.origin, &profile.text,
+                          &profile.exact, &profile.parse_now))
+        return NULL;
+    return hs_py_run_unpaused(session, supply, &profile, NULL);
+}
+
+PyMethodDef hs_py_layout_functions[] = {{"find_debug_info", find_debug_info, METH_VARARGS, NULL},
+                                        {"extract_profile", extract_profile, METH_VARARGS, NULL},
+                                        {"supply_profile", supply_profile, METH_VARARGS, NULL},
+                                        {0}};

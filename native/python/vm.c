@@ -1,0 +1,65 @@
+/* What the VM is: info and flags. */
+#include "python/binding.h"
+
+#include "gc/collector.h"
+#include "vm/flags.h"
+#include "vm/info.h"
+
+static const char MODULE[] = "hsprobe.runtime";
+
+typedef struct {
+    const char *kind, *libjvm, *build_id, *version;
+    int32_t pid, signal;
+    uint32_t release;
+    uint64_t missing_bytes;
+} identity;
+
+HS_RECORD(IDENTITY, identity, MODULE, "Identity", HS_VALUE(identity, kind), HS_VALUE(identity, pid),
+          HS_VALUE(identity, signal), HS_BITS(identity, missing_bytes), HS_PATH(identity, libjvm),
+          HS_VALUE(identity, build_id), HS_VALUE(identity, version), HS_VALUE(identity, release));
+
+static void read_identity(hs_probe *p, const void *request, void *result) {
+    static const char *const KINDS[] = {
+        [HS_CORE] = "core", [HS_PROCESS] = "process", [HS_REMOTE] = "remote"};
+    const hs_module *libjvm = p->session->libjvm;
+    *(identity *)result = (identity){.kind = KINDS[p->target->kind],
+                                     .pid = p->target->pid,
+                                     .signal = p->target->signal,
+                                     .missing_bytes = p->target->missing_bytes,
+                                     .libjvm = libjvm->path,
+                                     .build_id = libjvm->build_id[0] ? libjvm->build_id : NULL,
+                                     .version = hs_vm_version(p),
+                                     .release = hs_java_release(p)};
+}
+
+static PyObject *vm_identity(PyObject *module, PyObject *session) {
+    return hs_py_run_unpaused(session, read_identity, NULL, &IDENTITY);
+}
+
+typedef struct {
+    hs_vm_info vm; /* first, so that its members keep their offsets */
+    const char *collector;
+} state;
+
+HS_RECORD(STATE, state, MODULE, "State", HS_VALUE(hs_vm_info, description),
+          HS_VALUE(hs_vm_info, command), HS_VALUES(hs_vm_info, arguments),
+          HS_VALUE(hs_vm_info, java_threads), HS_VALUE(hs_vm_info, compressed_oops),
+          HS_VALUE(hs_vm_info, compressed_class_pointers), HS_VALUE(hs_vm_info, compact_headers),
+          HS_VALUE(hs_vm_info, crash), HS_VALUE(state, collector), HS_PROBLEMS);
+
+static void read_state(hs_probe *p, state *out) {
+    hs_read_vm_info(p, &out->vm);
+    out->collector = hs_current_collector(p)->name;
+}
+
+HS_PY_QUERY(vm_state, read_state, STATE)
+
+HS_RECORD(FLAG, hs_flag, MODULE, "flag_from_text", HS_VALUE(hs_flag, name), HS_VALUE(hs_flag, type),
+          HS_VALUE(hs_flag, origin), HS_VALUE(hs_flag, text));
+HS_RECORD(FLAGS, hs_flags, MODULE, "Flags", HS_STRUCTS(hs_flags, flags, FLAG), HS_PROBLEMS);
+HS_PY_QUERY(vm_flags, hs_read_flags, FLAGS)
+
+PyMethodDef hs_py_vm_functions[] = {{"vm_identity", vm_identity, METH_O, NULL},
+                                    {"vm_state", vm_state, METH_O, NULL},
+                                    {"vm_flags", vm_flags, METH_O, NULL},
+                                    {0}};

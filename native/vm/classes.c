@@ -1,0 +1,135 @@
+#include "vm/classes.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "layout/lookup.h"
+
+enum { MAX_HIERARCHY_DEPTH = 10000 };
+
+const char *hs_symbol_text(hs_probe *p, uint64_t symbol) {
+    hs_ref at = hs_at(symbol, "Symbol");
+    uint64_t length = hs_bounded(p, hs_get(p, at, "_length"), UINT16_MAX, "a symbol's length");
+    const char *text = hs_bytes(p, hs_member(p, at, "_body[0]").address, length);
+    return text ? text : "";
+}
+
+/* A hidden class is "Name+0x…" inside the VM and "Name/0x…" to Java. */
+static void restore_hidden_suffix(char *name) {
+    char *plus = strrchr(name, '+');
+    if (plus && hs_starts_with(plus, "+0x") && strspn(plus + 3, "0123456789abcdef") == 16)
+        *plus = '/';
+}
+
+const char *hs_class_name(hs_probe *p, uint64_t klass) {
+    char *name = (char *)hs_symbol_text(p, hs_get(p, hs_at(klass, "Klass"), "_name"));
+    for (char *slash = name; (slash = strchr(slash, '/'));)
+        *slash = '.';
+    restore_hidden_suffix(name);
+    return name;
+}
+
+uint64_t hs_superclass(hs_probe *p, uint64_t klass) {
+    return hs_get(p, hs_at(klass, "Klass"), "_super");
+}
+
+bool hs_is_subclass(hs_probe *p, uint64_t klass, uint64_t base) {
+    for (uint64_t depth = 1; klass && klass != base; depth++) {
+        hs_bounded(p, depth, MAX_HIERARCHY_DEPTH, "the number of superclasses");
+        klass = hs_superclass(p, klass);
+    }
+    return klass != 0;
+}
+
+bool hs_is_instance_class(hs_probe *p, uint64_t klass) {
+    return hs_get_signed(p, hs_at(klass, "Klass"), "_layout_helper") > 0;
+}
+
+static void list_by_loader(hs_probe *p, hs_words *classes) {
+    HS_AUTO_MAP hs_map seen = {0};
+    hs_words loaders = {0};
+    for (hs_ref loader = hs_deref(p, hs_static(p, "ClassLoaderDataGraph::_head"));
+         hs_visit(p, &seen, loader.address); loader = hs_follow(p, loader, "_next"))
+        HS_PUSH(p, &loaders, loader.address);
+    if (loaders.count)
+        hs_recover(p, "the classes of the older loaders");
+    /* The bootstrap loader is the last in that list. */
+    for (size_t i = loaders.count; i-- > 0 && hs_ok(p);) {
+        for (hs_ref klass = hs_follow(p, hs_at(loaders.items[i], "ClassLoaderData"), "_klasses");
+             hs_visit(p, &seen, klass.address); klass = hs_follow(p, klass, "_next_link"))
+            HS_PUSH(p, classes, klass.address);
+        hs_recover(p, "some classes of the loader at 0x%" PRIx64, loaders.items[i]);
+    }
+}
+
+/* Where VMStructs lacks the loaders' lists, every class is still somewhere below Object. */
+static void list_by_hierarchy(hs_probe *p, hs_words *classes) {
+    HS_AUTO_MAP hs_map seen = {0};
+    HS_PUSH(p, classes, hs_superclass(p, hs_static_value(p, "Universe::_byteArrayKlassObj")));
+    for (size_t i = 0; i < classes->count && hs_ok(p); i++) {
+        for (hs_ref klass = hs_follow(p, hs_at(classes->items[i], "Klass"), "_subklass");
+             hs_visit(p, &seen, klass.address); klass = hs_follow(p, klass, "_next_sibling"))
+            HS_PUSH(p, classes, klass.address);
+        hs_recover(p, "some subclasses of the class at 0x%" PRIx64, classes->items[i]);
+    }
+}
+
+static void fill_classes(hs_probe *p, void *block) {
+    if (hs_exports(p, "ClassLoaderData", "_klasses"))
+        list_by_loader(p, block);
+    else
+        list_by_hierarchy(p, block);
+}
+
+const hs_words *hs_classes(hs_probe *p) {
+    static const hs_cache CACHE = {sizeof(hs_words), fill_classes, NULL};
+    static const hs_words NONE;
+    const hs_words *classes = hs_cached(p, &CACHE);
+    return classes ? classes : &NONE;
+}
+
+typedef struct {
+    const char *name;
+    hs_words classes;
+} namesakes;
+
+static void fill_names(hs_probe *p, void *block) {
+    const hs_words *classes = hs_classes(p);
+    for (size_t i = 0; i < classes->count && hs_tick(p); i++) {
+        const char *name = hs_class_name(p, classes->items[i]);
+        if (hs_recover(p, "the name of the class at 0x%" PRIx64, classes->items[i]))
+            continue;
+        namesakes *entry = hs_names_get(block, name);
+        if (!entry && (entry = hs_alloc(p, 1, sizeof *entry))) {
+            entry->name = name;
+            hs_names_put(block, entry, &p->error);
+        }
+        if (entry)
+            HS_PUSH(p, &entry->classes, classes->items[i]);
+    }
+}
+
+static void release_names(void *block) { hs_names_free(block); }
+
+hs_words hs_classes_named(hs_probe *p, const char *name) {
+    static const hs_cache CACHE = {sizeof(hs_names), fill_names, release_names};
+    const hs_names *names = hs_cached(p, &CACHE);
+    const namesakes *entry = names ? hs_names_get(names, name) : NULL;
+    return entry ? entry->classes : (hs_words){0};
+}
+
+uint64_t hs_find_class(hs_probe *p, const char *name) {
+    hs_words found = hs_classes_named(p, name);
+    return found.count ? found.items[0] : 0;
+}
+
+const hs_java_field *hs_find_field(hs_probe *p, uint64_t klass, const char *name) {
+    for (uint64_t depth = 1; klass; klass = hs_superclass(p, klass), depth++) {
+        const hs_java_fields *fields = hs_declared_fields(p, klass);
+        HS_EACH (field, fields)
+            if (hs_equal(field->name, name))
+                return field;
+        hs_bounded(p, depth, MAX_HIERARCHY_DEPTH, "the number of superclasses");
+    }
+    return NULL;
+}

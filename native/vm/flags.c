@@ -1,0 +1,102 @@
+#include "vm/flags.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "layout/lookup.h"
+
+enum { MAX_FLAGS = 10000, LONGEST_NAME = 256, LONGEST_VALUE = 1 << 20, ORIGIN_MASK = 15 };
+
+typedef enum { BOOLEAN, SIGNED, UNSIGNED, REAL, TEXT } value_kind;
+
+/* In the order of JVMFlag::FlagType, which VMStructs does not export. */
+static const struct flag_type {
+    const char *name;
+    value_kind kind;
+    size_t size;
+} TYPES[] = {{"bool", BOOLEAN, 1},    {"int", SIGNED, 4},     {"uint", UNSIGNED, 4},
+             {"intx", SIGNED, 8},     {"uintx", UNSIGNED, 8}, {"uint64_t", UNSIGNED, 8},
+             {"size_t", UNSIGNED, 8}, {"double", REAL, 8},    {"ccstr", TEXT, 8},
+             {"ccstrlist", TEXT, 8}};
+
+static const char *const ORIGINS[] = {"default",     "command line", "environment",
+                                      "config file", "management",   "ergonomic",
+                                      "attach",      "internal",     "jimage"};
+
+static const struct flag_type *type_of(hs_probe *p, hs_ref flag) {
+    hs_ref type = hs_member(p, flag, "_type");
+    uint64_t value = hs_value(p, type);
+    const char *name = type.pointers ? hs_c_string(p, value, LONGEST_NAME) : NULL;
+    for (size_t i = 0; i < HS_COUNT(TYPES); i++)
+        if (name ? hs_equal(name, TYPES[i].name) : value == i)
+            return &TYPES[i];
+    hs_corrupt(p, flag.address, "the flag's type is unknown");
+    return &TYPES[0];
+}
+
+static void read_value(hs_probe *p, const struct flag_type *type, uint64_t address, hs_flag *flag) {
+    uint64_t bits = hs_uint(p, address, type->size);
+    flag->bits = bits;
+    if (type->kind == BOOLEAN) {
+        flag->text = bits ? "true" : "false";
+    } else if (type->kind == SIGNED) {
+        flag->text = hs_format(p, "%" PRId64, type->size == 4 ? (int32_t)bits : (int64_t)bits);
+    } else if (type->kind == UNSIGNED) {
+        flag->text = hs_format(p, "%" PRIu64, bits);
+    } else if (type->kind == REAL) {
+        /* In hex it is exact, whatever the host's locale does to decimals. */
+        flag->text = hs_format(p, "%016" PRIx64, bits);
+    } else if (bits) {
+        flag->text = hs_c_string(p, bits, LONGEST_VALUE);
+    }
+}
+
+void hs_read_flags(hs_probe *p, hs_flags *out) {
+    const char *owner = hs_spelling(p, "JVMFlag");
+    hs_ref first = hs_deref(p, hs_static(p, hs_format(p, "%s::flags", owner)));
+    uint64_t count = hs_bounded(p, hs_static_value(p, hs_format(p, "%s::numFlags", owner)),
+                                MAX_FLAGS, "the number of flags");
+    uint64_t address_at = hs_offset(p, "JVMFlag", "_addr");
+    /* The last entry only ends the table. */
+    for (uint64_t i = 0; i + 1 < count && hs_ok(p); i++) {
+        hs_ref entry = hs_element(p, first, i);
+        const struct flag_type *type = type_of(p, entry);
+        uint64_t origin = hs_get(p, entry, "_flags") & ORIGIN_MASK;
+        uint64_t address = hs_u64(p, entry.address + address_at);
+        hs_flag flag = {.name = hs_c_string(p, hs_get(p, entry, "_name"), LONGEST_NAME),
+                        .type = type->name,
+                        .origin = origin < HS_COUNT(ORIGINS) ? ORIGINS[origin] : "unknown"};
+        if (address) {
+            read_value(p, type, address, &flag);
+            HS_PUSH(p, &out->flags, flag);
+        }
+        hs_recover(p, "flag %s", flag.name[0] ? flag.name : hs_format(p, "number %" PRIu64, i));
+    }
+}
+
+typedef struct {
+    hs_flags all;
+    bool complete;
+} flag_cache;
+
+static void fill_cache(hs_probe *p, void *block) {
+    flag_cache *cache = block;
+    hs_read_flags(p, &cache->all);
+    /* A damaged flag concerns only those who ask for it. */
+    cache->complete = p->problems.count == 0;
+    p->problems.count = 0;
+}
+
+uint64_t hs_flag_value(hs_probe *p, const char *name, uint64_t absent) {
+    static const hs_cache CACHE = {sizeof(flag_cache), fill_cache, NULL};
+    const flag_cache *cache = hs_cached(p, &CACHE);
+    if (!cache)
+        return absent;
+    HS_EACH (flag, &cache->all.flags)
+        if (hs_equal(flag->name, name))
+            return flag->bits;
+    /* Each flag is a global of the same name, so the symbols can show that it never existed. */
+    if (!cache->complete && (hs_has_static(p, name) || !p->session->libjvm->has_symtab))
+        hs_corrupt(p, 0, "the flag table is damaged, so %s is unknown", name);
+    return absent;
+}

@@ -1,0 +1,17 @@
+/* What VM this is, and why it stopped. */
+#pragma once
+
+#include "layout/probe.h"
+
+typedef struct {
+    const char *description, *command;
+    hs_strings arguments;
+    uint64_t java_threads;
+    bool compressed_oops, compressed_class_pointers, compact_headers;
+    const char *crash; /* the VM's own account of a fatal error, or NULL */
+} hs_vm_info;
+
+/* The feature release, such as 8 or 21. For choosing profiles and output formats, not layouts. */
+uint32_t hs_java_release(hs_probe *p);
+const char *hs_vm_version(hs_probe *p);
+void hs_read_vm_info(hs_probe *p, hs_vm_info *out);
