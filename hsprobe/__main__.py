@@ -1,0 +1,5 @@
+import sys
+
+from hsprobe.cli import main
+
+sys.exit(main())

@@ -1,0 +1,22 @@
+"""Calls from the C core back into Python."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Callable
+from weakref import WeakValueDictionary
+
+if TYPE_CHECKING:
+    from hsprobe._core import Session
+    from hsprobe.layout import Layouts
+
+layouts_by_session: WeakValueDictionary[int, Layouts] = WeakValueDictionary()
+show_progress: Callable[[str, int, int], None] | None = None
+
+
+def load_layouts(session: Session) -> None:
+    layouts_by_session[id(session)].load()
+
+
+def progress(task: str | None, done: int, total: int) -> None:
+    if task and show_progress:
+        show_progress(task, done, total)

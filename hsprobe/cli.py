@@ -1,0 +1,89 @@
+"""The `hsprobe` program."""
+
+from __future__ import annotations
+
+import io
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Sequence
+
+import hsprobe
+from hsprobe.commands import Argument
+from hsprobe.commands.parsing import Grammar
+from hsprobe.commands.runner import COMPLETE, NO_ANSWER, FrontEnd
+from hsprobe.errors import Error, InputError
+
+USAGE = """\
+usage: hsprobe --core FILE COMMAND [OPTIONS]
+       hsprobe --pid PID COMMAND [OPTIONS]
+       hsprobe gdb|lldb [ARGS...]       start that debugger with the `jvm` command loaded
+       hsprobe plugin-path gdb|lldb     the file to load from .gdbinit or .lldbinit
+       hsprobe completion               a script for bash or zsh to evaluate
+       hsprobe --version"""
+
+COMPLETION_SCRIPT = """\
+[ -z "${ZSH_VERSION-}" ] || { autoload -U +X bashcompinit && bashcompinit; }
+_hsprobe() { COMPREPLY=($(hsprobe --complete "${COMP_WORDS[@]:1:COMP_CWORD}")); }
+complete -o default -F _hsprobe hsprobe
+"""
+
+TARGET = (
+    Argument("--core", metavar="FILE", help="read this core dump"),
+    Argument("--pid", metavar="PID", type=int, help="read this process, pausing it briefly"),
+)
+
+
+class Shell(FrontEnd):
+    grammar = Grammar("hsprobe", TARGET, USAGE)
+
+    def open_vm(self, options: Namespace) -> hsprobe.Vm:
+        if (options.core is None) == (options.pid is None):
+            raise InputError("give either --core FILE or --pid PID")
+        if options.core is None:
+            return hsprobe.attach(options.pid, layout=options.layout, debug_dirs=options.debug_dir)
+        return hsprobe.open_core(options.core, layout=options.layout, debug_dirs=options.debug_dir)
+
+    def write(self, text: str) -> None:
+        try:
+            sys.stdout.write(text)
+            sys.stdout.flush()
+        except OSError as error:
+            sys.stdout = io.StringIO()  # or Python would try again at exit
+            raise InputError(f"cannot write the output: {error.strerror}") from None
+
+    def write_diagnostic(self, text: str) -> None:
+        sys.stderr.write(text)
+
+
+def own_output(shell: Shell, first: str, rest: Sequence[str]) -> str | None:
+    """The answer to those uses that are no JVM command."""
+    if first in ("gdb", "lldb"):
+        from hsprobe.plugins.launch import launch
+
+        launch(first, rest)
+    if first == "plugin-path":
+        from hsprobe.plugins.launch import plugin_path
+
+        return plugin_path(" ".join(rest)) + "\n"
+    if first == "--complete":
+        return "\n".join(shell.grammar.complete(rest[:-1], rest[-1] if rest else ""))
+    return {"--version": f"hsprobe {hsprobe.__version__}\n", "completion": COMPLETION_SCRIPT}.get(
+        first
+    )
+
+
+def main() -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly under `| head`
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    shell, words = Shell(), sys.argv[1:]
+    try:
+        output = own_output(shell, words[0], words[1:]) if words else None
+        if output is None:
+            return shell.run(words)
+        shell.write(output)
+    except Error as error:
+        shell.say(str(error))
+        return NO_ANSWER
+    return COMPLETE

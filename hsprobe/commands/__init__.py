@@ -1,0 +1,74 @@
+"""The command table. A command is defined once, here, and every front end is built from it."""
+
+from __future__ import annotations
+
+import importlib
+from argparse import Namespace
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Callable, Generic, TypeVar
+
+from hsprobe.records import Result
+
+if TYPE_CHECKING:
+    from hsprobe.commands.printer import Printer
+    from hsprobe.vm import Vm
+
+R = TypeVar("R", bound=Result)
+
+# The module that defines the commands beginning with each word. Only the one in use is imported.
+MODULES = {
+    "check": "check",
+    "flags": "runtime",
+    "info": "runtime",
+}
+
+
+class Argument:
+    """As for argparse's add_argument. With `metavar="ADDR"` the value arrives as an int, and in a
+    debugger it may be any expression."""
+
+    def __init__(self, *names: str, **settings: Any) -> None:
+        self.names = names
+        self.settings = settings
+
+
+FORCE = Argument("--force", action="store_true", help="replace the file if it exists")
+
+
+@dataclass
+class Call:
+    """One use of a command."""
+
+    options: Namespace
+    open_vm: Callable[[], Vm]
+
+    @cached_property
+    def vm(self) -> Vm:
+        return self.open_vm()
+
+
+@dataclass(frozen=True)
+class Command(Generic[R]):
+    name: str  # one word or two
+    summary: str
+    run: Callable[[Call], R]
+    render: Callable[[R, Call, Printer], None]
+    arguments: tuple[Argument, ...] = ()
+    found_error: Callable[[R], bool] | None = None  # exit code 1
+
+
+_commands: dict[str, Command[Any]] = {}
+
+
+def register(command: Command[Any]) -> None:
+    _commands[command.name] = command
+
+
+def commands(first_word: str | None = None) -> list[Command[Any]]:
+    """Those that begin with the word, or all, by name."""
+    for word, module in MODULES.items():
+        if first_word in (None, word):
+            importlib.import_module(f"{__name__}.{module}")
+    names = [name for name in sorted(_commands) if first_word in (None, name.split()[0])]
+    return [_commands[name] for name in names]

@@ -1,0 +1,114 @@
+"""Runs one command line for a front end."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from abc import ABC, abstractmethod
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from hsprobe import _hooks
+from hsprobe.commands import Call, Command
+from hsprobe.commands.parsing import Grammar, HelpWanted
+from hsprobe.commands.printer import Printer, harmless
+from hsprobe.errors import Error, InputError, PartialResultWarning
+from hsprobe.records import Result, to_json
+from hsprobe.vm import Vm
+
+COMPLETE, FOUND_ERROR, NO_ANSWER, PARTIAL = range(4)
+JSON_SCHEMA = 1
+
+
+class FrontEnd(ABC):
+    grammar: Grammar
+
+    @abstractmethod
+    def open_vm(self, options: Namespace) -> Vm: ...
+
+    @abstractmethod
+    def write(self, text: str) -> None: ...
+
+    @abstractmethod
+    def write_diagnostic(self, text: str) -> None: ...
+
+    def evaluate(self, expression: str) -> int:
+        try:
+            return int(expression, 0)
+        except ValueError:
+            raise InputError(f"`{expression}` is not an address. Write it as 0x…") from None
+
+    def run(self, words: Sequence[str]) -> int:
+        """Give the exit code."""
+        try:
+            command, options = self.grammar.parse(words)
+            self._evaluate_addresses(command, options)
+            call = Call(options, lambda: self.open_vm(options))
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", PartialResultWarning)
+                with self._showing_progress():
+                    result = command.run(call)
+                self._print(command, call, result)
+        except HelpWanted as help_text:
+            self.write(str(help_text))
+            return COMPLETE if words else NO_ANSWER
+        except Error as error:
+            self.say(str(error))
+            return NO_ANSWER
+        except KeyboardInterrupt:
+            self.say("interrupted")
+            return NO_ANSWER
+        for problem in result.problems:
+            self.say(f"partial answer, without {problem}")
+        if command.found_error and command.found_error(result):
+            return FOUND_ERROR
+        return PARTIAL if result.problems else COMPLETE
+
+    def say(self, message: str) -> None:
+        self.write_diagnostic(f"hsprobe: {harmless(message)}\n")
+
+    def _evaluate_addresses(self, command: Command[Any], options: Namespace) -> None:
+        for name in self.grammar.address_options(command):
+            expression = getattr(options, name)
+            if expression is not None:
+                address = self.evaluate(expression)
+                if not 0 <= address < 1 << 64:
+                    raise InputError(f"`{expression}` is not a 64-bit address")
+                setattr(options, name, address)
+
+    def _print(self, command: Command[Any], call: Call, result: Result) -> None:
+        if call.options.json:
+            import json
+
+            document = {"schema": JSON_SCHEMA, "command": command.name, **to_json(result)}
+            self.write(json.dumps(document, indent=2 if os.isatty(1) else None) + "\n")
+            return
+        terminal = os.isatty(1)
+        colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        printer = Printer(self.write, terminal=terminal, colour=colour)
+        try:
+            command.render(result, call, printer)
+        finally:
+            printer.flush()
+
+    @contextmanager
+    def _showing_progress(self) -> Iterator[None]:
+        """Straight to the terminal, since a debugger may hold back what goes through it."""
+        shown = False
+
+        def show(task: str, done: int, total: int) -> None:
+            nonlocal shown
+            shown = True
+            filled = min(done, total) * 30 // total if total else 0
+            bar = f" [{'#' * filled:<30}]" if total else "..."
+            os.write(2, f"\r\x1b[K{task}{bar}".encode())
+
+        _hooks.show_progress = show if os.isatty(2) else None
+        try:
+            yield
+        finally:
+            _hooks.show_progress = None
+            if shown:
+                os.write(2, b"\r\x1b[K")

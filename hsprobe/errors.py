@@ -1,0 +1,29 @@
+"""Each message gives the cause and, where there is one, the remedy."""
+
+
+class Error(Exception):
+    """hsprobe has no answer."""
+
+
+class InputError(Error):
+    """A file, pid or argument cannot be used."""
+
+
+class UnavailableError(Error):
+    """This VM has no such data: NMT is off, say."""
+
+
+class LayoutError(Error):
+    """hsprobe does not know where this build keeps the data. The VM may well be sound."""
+
+
+class UnreadableError(Error):
+    """The target lacks memory that the answer needs."""
+
+
+class CorruptError(Error):
+    """The target's memory is there and makes no sense."""
+
+
+class PartialResultWarning(UserWarning):
+    """A result lacks something. Its `problems` say what."""

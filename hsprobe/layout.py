@@ -1,0 +1,134 @@
+"""Chooses where the layouts that VMStructs lacks come from: a given profile, DWARF or ours."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from hsprobe import _core, _hooks
+from hsprobe.errors import InputError
+from hsprobe.files import output_file
+
+if TYPE_CHECKING:
+    from hsprobe.vm import StrPath
+
+BUNDLED = os.path.join(os.path.dirname(__file__), "layouts")
+LARGEST_PROFILE = 16 << 20
+
+
+@dataclass(frozen=True)
+class DebugInfo:
+    key: str  # names the build; empty if nothing does
+    path: str | None
+
+
+@dataclass(frozen=True)
+class Extracted:
+    text: str
+
+
+def read_profile(path: StrPath) -> str:
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read(LARGEST_PROFILE + 1)
+    except OSError as error:
+        raise InputError(f"cannot read the layout {os.fspath(path)}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text or len(text) > LARGEST_PROFILE:
+        raise InputError(
+            f"{os.fspath(path)} is not a layout profile, which is UTF-8 text of at most 16 MB. "
+            "`hsprobe layout extract` makes one"
+        )
+    return text
+
+
+def wanted_names() -> list[str]:
+    """What the walkers need from DWARF. native/layout/dwarf.h gives the forms."""
+    folder = os.path.join(BUNDLED, "wanted")
+    names: list[str] = []
+    for topic in sorted(os.listdir(folder)):
+        with open(os.path.join(folder, topic), encoding="utf-8") as file:
+            names += filter(None, (line.partition("#")[0].strip() for line in file))
+    return names
+
+
+def extract_profile(debug_file: StrPath, about: str, names: Sequence[str] = ()) -> str:
+    wanted = [os.fsencode(name) for name in names or wanted_names()]
+    return _core.extract_profile(os.fsencode(debug_file), wanted, about).text
+
+
+def bundled_releases(nearest_to: int) -> list[int]:
+    names = [name for name in os.listdir(BUNDLED) if name.endswith(".layout")]
+    releases = [int(name[len("jdk") : -len(".layout")]) for name in names]
+    return sorted(releases, key=lambda release: (abs(release - nearest_to), release))
+
+
+def cache_path(build_key: str) -> str:
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folder = os.environ.get("HSPROBE_CACHE") or os.path.join(home, "hsprobe")
+    # A later hsprobe that wants more, or extracts better, must not take this one's entries.
+    from hsprobe import __version__
+
+    wanted = zlib.crc32("\n".join([__version__, *wanted_names()]).encode())
+    return os.path.join(folder, f"{build_key}-{wanted:08x}.layout")
+
+
+class Layouts:
+    """One VM's layout sources. They load when a walker first needs them."""
+
+    def __init__(
+        self, session: _core.Session, profile: StrPath | None, debug_dirs: Sequence[StrPath]
+    ) -> None:
+        for folder in debug_dirs:
+            if not os.path.isdir(folder):
+                raise InputError(f"--debug-dir: {os.fspath(folder)} is not a directory")
+        self._session = session
+        self._debug_dirs = [os.fsencode(folder) for folder in debug_dirs]
+        self._source: str | None = None
+        _hooks.layouts_by_session[id(session)] = self
+        if profile is not None:
+            self._supply(os.fspath(profile), read_profile(profile), exact=False)
+            self._source = f"the profile {os.fspath(profile)}"
+            self.debug_info(fetch=False)  # for its symbols, should libjvm be stripped
+
+    def debug_info(self, *, fetch: bool = True) -> DebugInfo:
+        return _core.find_debug_info(self._session, self._debug_dirs, fetch)
+
+    def load(self) -> str:
+        """Load the layouts now, and say where they are from."""
+        if self._source is None:
+            self._source = self._load_dwarf() or self._load_bundled()
+        return self._source
+
+    def _supply(self, origin: str, text: str, *, exact: bool, parse_now: bool = True) -> None:
+        _core.supply_profile(self._session, os.fsencode(origin), text.encode(), exact, parse_now)
+
+    def _load_dwarf(self) -> str | None:
+        local = self.debug_info(fetch=False)
+        cache = cache_path(local.key)
+        with suppress(InputError):  # absent or damaged: make it anew
+            self._supply("DWARF", read_profile(cache), exact=True)
+            if not local.path:
+                self.debug_info()  # a stripped libjvm still needs the file's symbols
+            return f"DWARF of this build, cached in {cache}"
+        path = local.path or self.debug_info().path
+        if not path:
+            return None
+        text = extract_profile(path, f"build {local.key}")
+        self._supply("DWARF", text, exact=True)
+        with suppress(InputError, OSError):  # a read-only home only costs time
+            os.makedirs(os.path.dirname(cache), exist_ok=True)
+            with output_file(cache, force=True) as file:
+                file.write(text.encode())
+        return f"DWARF of this build, from {path}"
+
+    def _load_bundled(self) -> str:
+        for release in bundled_releases(_core.vm_identity(self._session).release):
+            text = read_profile(os.path.join(BUNDLED, f"jdk{release}.layout"))
+            self._supply(f"bundled JDK {release} profile", text, exact=False, parse_now=False)
+        return "bundled profiles, adapted and validated"

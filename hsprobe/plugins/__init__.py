@@ -1,0 +1,1 @@
+"""The `jvm` command in gdb and lldb."""

@@ -1,0 +1,39 @@
+"""Starts a debugger with the plugin loaded."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Sequence
+from glob import glob
+from typing import NoReturn
+
+from hsprobe.errors import InputError
+
+
+def plugin_path(debugger: str) -> str:
+    if debugger not in ("gdb", "lldb"):
+        raise InputError("give `plugin-path gdb` or `plugin-path lldb`")
+    return os.path.join(os.path.dirname(os.path.abspath(__file__)), "hsprobe_loader.py")
+
+
+def lldb_environment(program: str) -> dict[str, str]:
+    """Debian 12's lldb 14 looks for its own Python module in the wrong place, so point at it."""
+    prefix = os.path.dirname(os.path.dirname(os.path.realpath(program)))
+    pattern = os.path.join(prefix, "lib/python3*/*-packages/lldb/embedded_interpreter.py")
+    folders = [os.path.dirname(os.path.dirname(path)) for path in glob(pattern)]
+    search = [*folders[:1], *filter(None, [os.environ.get("PYTHONPATH")])]
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(search)}
+
+
+def launch(debugger: str, arguments: Sequence[str]) -> NoReturn:
+    variable = f"HSPROBE_{debugger.upper()}"
+    program = shutil.which(os.environ.get(variable, debugger))
+    if not program:
+        raise InputError(f"{debugger} is not on PATH. Install it, or name it in {variable}")
+    plugin = plugin_path(debugger)
+    if debugger == "gdb":
+        os.execv(program, [program, "-ix", plugin, *arguments])
+    quoted = plugin.replace("\\", "\\\\").replace('"', '\\"')
+    load = ["-O", f'command script import "{quoted}"']
+    os.execve(program, [program, *load, *arguments], lldb_environment(program))

@@ -1,0 +1,81 @@
+"""What the VM is, and its flags."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Union
+
+from hsprobe.records import Result
+
+FlagValue = Union[bool, int, float, str, None]
+
+
+@dataclass(frozen=True)
+class Identity:
+    """What does not change while the process runs."""
+
+    kind: str  # "core", "process" or "remote"
+    pid: int
+    signal: int  # that ended the process, or 0
+    missing_bytes: int  # cut from the end of a core
+    libjvm: str
+    build_id: str | None
+    version: str
+    release: int
+
+
+@dataclass(frozen=True)
+class State(Result):
+    description: str
+    command: str | None
+    arguments: tuple[str, ...]
+    collector: str
+    java_threads: int
+    compressed_oops: bool
+    compressed_class_pointers: bool
+    compact_headers: bool
+    crash: str | None  # the VM's own account of a fatal error
+
+
+@dataclass(frozen=True)
+class Info(State, Identity):
+    layout_source: str
+
+
+@dataclass(frozen=True)
+class Flag:
+    name: str
+    type: str
+    value: FlagValue
+    origin: str
+
+
+@dataclass(frozen=True)
+class Flags(Result):
+    """Iterates over `Flag` records; `flags["MaxHeapSize"]` is a value."""
+
+    flags: tuple[Flag, ...]
+
+    def __iter__(self) -> Iterator[Flag]:
+        return iter(self.flags)
+
+    def __contains__(self, name: str) -> bool:
+        return any(flag.name == name for flag in self.flags)
+
+    def __getitem__(self, name: str) -> FlagValue:
+        return {flag.name: flag.value for flag in self.flags}[name]
+
+
+def flag_from_text(name: str, type: str, origin: str, text: str | None) -> Flag:
+    value: FlagValue
+    if text is None or type.startswith("ccstr"):
+        value = text
+    elif type == "bool":
+        value = text == "true"
+    elif type == "double":
+        (value,) = struct.unpack(">d", bytes.fromhex(text))
+    else:
+        value = int(text)
+    return Flag(name, type, value, origin)

@@ -1,0 +1,93 @@
+"""Opens a JVM, and leads to each topic's API."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Callable, Union
+
+from hsprobe import _core
+from hsprobe.errors import InputError
+from hsprobe.layout import Layouts
+from hsprobe.runtime import Flags, Identity, Info
+
+# Each topic is imported on first use, to keep the start-up short.
+if TYPE_CHECKING:
+    from hsprobe.checks import Report
+
+StrPath = Union[str, "os.PathLike[str]"]
+
+
+class Vm:
+    """One JVM. On a live process each call pauses it anew and sees that moment."""
+
+    def __init__(
+        self,
+        session: _core.Session,
+        *,
+        layout: StrPath | None = None,
+        debug_dirs: Sequence[StrPath] = (),
+    ) -> None:
+        self._session = session
+        self.closed = False
+        self.layouts = Layouts(session, layout, debug_dirs)
+        self.identity: Identity = _core.vm_identity(session)
+
+    def __enter__(self) -> Vm:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._session.close()
+        self.closed = True
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Hold a live process still, so that several calls see the same moment."""
+        self.layouts.load()  # this can take seconds, which the process should not wait for
+        self._session.pause()
+        try:
+            yield
+        finally:
+            self._session.resume()
+
+    def info(self) -> Info:
+        source = self.layouts.load()
+        state = _core.vm_state(self._session)
+        return Info(**vars(self.identity), **vars(state), layout_source=source)
+
+    def flags(self) -> Flags:
+        return _core.vm_flags(self._session)
+
+    def check(self) -> Report:
+        """Run every consistency rule."""
+        from hsprobe.checks import run_rules
+
+        return run_rules(self)
+
+
+def open_core(
+    path: StrPath, *, layout: StrPath | None = None, debug_dirs: Sequence[StrPath] = ()
+) -> Vm:
+    """Open a core file from the kernel or from gcore."""
+    return Vm(_core.open_core(path), layout=layout, debug_dirs=debug_dirs)
+
+
+def attach(pid: int, *, layout: StrPath | None = None, debug_dirs: Sequence[StrPath] = ()) -> Vm:
+    """Open a live process. It runs on between calls."""
+    if not 0 < pid < 1 << 31:
+        raise InputError(f"there is no process {pid}. `jcmd -l` lists the running JVMs")
+    return Vm(_core.open_process(pid, False), layout=layout, debug_dirs=debug_dirs)
+
+
+debugger_vm: Callable[[], Vm] | None = None  # set by the plugin
+
+
+def current() -> Vm:
+    """The JVM that the debugger has stopped. It is closed when the process resumes."""
+    if debugger_vm is None:
+        raise InputError("hsprobe.current() works in a debugger. Use open_core() or attach() here")
+    return debugger_vm()
