@@ -1,0 +1,12 @@
+"""`make bench`, or `make bench BENCH=nmt` for one topic."""
+
+import importlib
+import os
+import sys
+from pathlib import Path
+
+os.environ["DEBUGINFOD_URLS"] = ""
+available = sorted(path.stem[len("bench_") :] for path in Path(__file__).parent.glob("bench_*.py"))
+for topic in sys.argv[1:] or available:
+    print(topic, flush=True)
+    importlib.import_module(f"tests.bench.bench_{topic}").main()
