@@ -62,6 +62,10 @@ def extract_profile(debug_file: StrPath, about: str, names: Sequence[str] = ()) 
     return _core.extract_profile(os.fsencode(debug_file), wanted, about).text
 
 
+def find_debug_info(library: StrPath, debug_dirs: Sequence[StrPath] = ()) -> DebugInfo:
+    return _core.find_debug_info(os.fsencode(library), list(map(os.fsencode, debug_dirs)), True)
+
+
 def bundled_releases(nearest_to: int) -> list[int]:
     names = [name for name in os.listdir(BUNDLED) if name.endswith(".layout")]
     releases = [int(name[len("jdk") : -len(".layout")]) for name in names]
@@ -88,7 +92,8 @@ class Layouts:
             if not os.path.isdir(folder):
                 raise InputError(f"--debug-dir: {os.fspath(folder)} is not a directory")
         self._session = session
-        self._debug_dirs = [os.fsencode(folder) for folder in debug_dirs]
+        self.profile, self.debug_dirs = profile, tuple(debug_dirs)
+        self.exact = False  # they are this very build's DWARF
         self._source: str | None = None
         _hooks.layouts_by_session[id(session)] = self
         if profile is not None:
@@ -97,7 +102,7 @@ class Layouts:
             self.debug_info(fetch=False)  # for its symbols, should libjvm be stripped
 
     def debug_info(self, *, fetch: bool = True) -> DebugInfo:
-        return _core.find_debug_info(self._session, self._debug_dirs, fetch)
+        return _core.find_debug_info(self._session, list(map(os.fsencode, self.debug_dirs)), fetch)
 
     def load(self) -> str:
         """Load the layouts now, and say where they are from."""
@@ -107,6 +112,7 @@ class Layouts:
 
     def _supply(self, origin: str, text: str, *, exact: bool, parse_now: bool = True) -> None:
         _core.supply_profile(self._session, os.fsencode(origin), text.encode(), exact, parse_now)
+        self.exact = exact
 
     def _load_dwarf(self) -> str | None:
         local = self.debug_info(fetch=False)

@@ -40,8 +40,17 @@ class State(Result):
 
 
 @dataclass(frozen=True)
+class TopicLayout:
+    topic: str
+    source: str | None  # None if no layout fits
+    adapted: bool  # the target itself corrected some offsets
+    refusal: str | None
+
+
+@dataclass(frozen=True)
 class Info(State, Identity):
     layout_source: str
+    layouts: tuple[TopicLayout, ...]  # empty with DWARF, which needs no validation
 
 
 @dataclass(frozen=True)

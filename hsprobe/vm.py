@@ -15,6 +15,8 @@ from hsprobe.runtime import Flags, Identity, Info
 # Each topic is imported on first use, to keep the start-up short.
 if TYPE_CHECKING:
     from hsprobe.checks import Report
+    from hsprobe.layout_report import TypeLayout
+    from hsprobe.nmt import Nmt
 
 StrPath = Union[str, "os.PathLike[str]"]
 
@@ -55,12 +57,30 @@ class Vm:
             self._session.resume()
 
     def info(self) -> Info:
-        source = self.layouts.load()
+        from hsprobe.layout_report import topic_layouts
+
+        source, topics = self.layouts.load(), topic_layouts(self, self._session)
         state = _core.vm_state(self._session)
-        return Info(**vars(self.identity), **vars(state), layout_source=source)
+        return Info(**vars(self.identity), **vars(state), layout_source=source, layouts=topics)
 
     def flags(self) -> Flags:
         return _core.vm_flags(self._session)
+
+    @property
+    def nmt(self) -> Nmt:
+        from hsprobe.nmt import Nmt
+
+        return Nmt(self, self._session)
+
+    def layout_of(self, type_name: str) -> TypeLayout:
+        """A C++ type's fields, each with the source of its offset."""
+        from hsprobe.layout_report import describe
+
+        return describe(self, self._session, type_name)
+
+    def open_another(self, core: StrPath) -> Vm:
+        """Open a second core, looking for its files where this one's were looked for."""
+        return open_core(core, layout=self.layouts.profile, debug_dirs=self.layouts.debug_dirs)
 
     def check(self) -> Report:
         """Run every consistency rule."""

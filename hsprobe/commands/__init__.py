@@ -21,6 +21,8 @@ MODULES = {
     "check": "check",
     "flags": "runtime",
     "info": "runtime",
+    "layout": "layout",
+    "nmt": "nmt",
 }
 
 

@@ -43,6 +43,9 @@ def render_info(info: Info, call: Call, out: Printer) -> None:
             ("Layouts", f"VMStructs; {info.layout_source}"),
         ]
     )
+    for each in info.layouts:
+        used = f"{each.source}{', adapted' * each.adapted}"
+        out.line(f"  {each.topic}: ", used if each.source else f"refused ({each.refusal})")
 
 
 def run_flags(call: Call) -> Flags:

@@ -11,6 +11,7 @@ static const renaming TYPES[] = {
     {NULL, "G1HeapRegionManager", "HeapRegionManager"},
     {NULL, "G1HeapRegionType", "HeapRegionType"},
     {NULL, "JVMFlag", "Flag"},
+    {NULL, "VMATree::TNode", "VMATree::TreapNode"},
 };
 
 /* A row with no type is for a static, a constant, or a field of any type. */
@@ -41,6 +42,12 @@ static const renaming MEMBERS[] = {
     /* Threads, frames and code */
 
     /* NMT */
+    {NULL, "_mem_tag", "_flag"},
+    {"MallocSite", "_c", "e"},
+    {NULL, "_num_nodes", "_node_count"},
+    {"VMATree::IntervalState", "_reserved_stack", "sidx"},
+    {NULL, "ClassLoaderDataGraph::_num_instance_classes",
+     "InstanceKlass::_total_instanceKlass_count"},
 };
 
 static const char *former(const renaming *rows, size_t count, const char *type, const char *name,

@@ -10,7 +10,7 @@ static const char *keep(hs_probe *p, hs_arena *arena, const char *text) {
     return copy || hs_error_no_memory(&p->error) ? copy : "";
 }
 
-static bool parse(hs_probe *p, hs_profile *profile) {
+bool hs_parse_candidate(hs_probe *p, hs_profile *profile) {
     if (!profile->parsed)
         profile->parsed =
             hs_profile_parse(profile->text, profile->origin, &profile->table, &p->error);
@@ -30,7 +30,7 @@ void hs_supply_profile(hs_probe *p, const char *origin, const char *text, bool e
     profile->origin = keep(p, &layout->arena, origin);
     profile->text = keep(p, &layout->arena, text);
     profile->exact = exact;
-    if (!parse_now || parse(p, profile))
+    if (!parse_now || hs_parse_candidate(p, profile))
         HS_VEC_PUSH(&layout->arena, &p->error, &layout->profiles, profile);
 }
 
@@ -39,11 +39,16 @@ bool hs_profiles_supplied(hs_probe *p) {
            hs_fail(p, HS_NEEDS_LAYOUT, "no layout profile has been supplied");
 }
 
+static void forget_trial(hs_fit *fit) {
+    hs_table_free(&fit->derived);
+    hs_map_free(&fit->tested);
+}
+
 void hs_layout_free(hs_layout *layout) {
     HS_EACH (profile, &layout->profiles)
         hs_table_free(&(*profile)->table);
     HS_EACH (fit, &layout->fits)
-        hs_table_free(&(*fit)->derived);
+        forget_trial(*fit);
     hs_table_free(&layout->exported);
     hs_arena_free(&layout->arena);
 }
@@ -69,9 +74,9 @@ static hs_error try_profile(const hs_probe *p, hs_fit *fit, hs_profile *profile)
     trial.watcher = p->watcher;
     trial.watcher_context = p->watcher_context;
     trial.fit = fit;
-    hs_table_free(&fit->derived);
+    forget_trial(fit);
     fit->profile = profile;
-    if (parse(&trial, profile) && !profile->exact)
+    if (hs_parse_candidate(&trial, profile) && !profile->exact)
         fit->topic->adapt_and_validate(&trial);
     fit->valid = hs_ok(&trial);
     return trial.error;
@@ -90,6 +95,8 @@ static void choose_profile(hs_probe *p, hs_fit *fit) {
         if (nearest.status == HS_OK)
             nearest = error;
     }
+    if (!fit->refusal)
+        fit->refusal = keep(p, &p->session->layout->arena, nearest.message);
     hs_fail(p, HS_BAD_LAYOUT,
             "no known layout of %s fits this JVM (%s: %s). Supply its debug info: install the "
             "JDK's debug package, give --debug-dir DIR, or set DEBUGINFOD_URLS. Or give --layout "

@@ -11,6 +11,7 @@ enum { MAX_TYPES_SEARCHED = 64, LONGEST_PATH = 256 };
 typedef struct {
     const hs_table *tables[3];
     size_t count;
+    hs_map *tested; /* while a profile is on trial */
 } view;
 
 static view exported_view(const hs_probe *p) { return (view){{&p->session->layout->exported}, 1}; }
@@ -18,10 +19,12 @@ static view exported_view(const hs_probe *p) { return (view){{&p->session->layou
 static view whole_view(const hs_probe *p) {
     if (!p->fit)
         return exported_view(p);
-    return (view){{&p->session->layout->exported, &p->fit->derived, &p->fit->profile->table}, 3};
+    return (view){{&p->session->layout->exported, &p->fit->derived, &p->fit->profile->table},
+                  3,
+                  p->fit->valid ? NULL : &p->fit->tested};
 }
 
-static const hs_type *type_in(const hs_table *table, const char *name) {
+const hs_type *hs_type_in(const hs_table *table, const char *name) {
     const hs_type *type = hs_names_get(&table->types, name);
     const char *former;
     for (size_t n = 0; !type && (former = hs_former_type(name, n)); n++)
@@ -36,9 +39,11 @@ static bool search_type(view in, const char *type_name, const char *name, int *b
         return false;
     const hs_type *with_bases = NULL;
     for (size_t i = 0; i < in.count; i++) {
-        const hs_type *type = type_in(in.tables[i], type_name);
+        const hs_type *type = hs_type_in(in.tables[i], type_name);
         const hs_field *field = hs_type_field(type, name);
         if (field) {
+            if (in.tested)
+                hs_map_put(in.tested, (uintptr_t)field, in.tested, &(hs_error){0});
             *found = *field;
             return !field->absent;
         }
@@ -83,7 +88,7 @@ static bool search_path(view in, const char *type, const char *path, hs_field *f
 static uint64_t size_of(const hs_probe *p, const char *type_name) {
     view in = whole_view(p);
     for (size_t i = 0; i < in.count; i++) {
-        const hs_type *type = type_in(in.tables[i], type_name);
+        const hs_type *type = hs_type_in(in.tables[i], type_name);
         if (type && type->size)
             return type->size;
     }
@@ -107,7 +112,7 @@ static const hs_type *any_type(const hs_probe *p, const char *name) {
     view in = whole_view(p);
     const hs_type *type = NULL;
     for (size_t i = 0; !type && i < in.count; i++)
-        type = type_in(in.tables[i], name);
+        type = hs_type_in(in.tables[i], name);
     return type;
 }
 

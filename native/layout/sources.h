@@ -15,7 +15,9 @@ struct hs_fit {
     const hs_topic *topic;
     hs_profile *profile;
     hs_table derived; /* what the target itself showed; outranks the profile */
+    hs_map tested;    /* the profile's fields that its validation used */
     bool valid;
+    const char *refusal;
 };
 
 struct hs_layout {
@@ -26,6 +28,9 @@ struct hs_layout {
 };
 
 void hs_read_vmstructs(hs_probe *p, hs_table *table);
+bool hs_parse_candidate(hs_probe *p, hs_profile *profile);
+/* By its present name or a former one. */
+const hs_type *hs_type_in(const hs_table *table, const char *name);
 void hs_layout_free(hs_layout *layout);
 
 /* Walkers ask for the present name. Either gives the `n`th former one, or NULL past the last.

@@ -3,11 +3,12 @@
 
 #include "base/text.h"
 #include "layout/debug_file.h"
+#include "layout/describe.h"
 #include "layout/dwarf.h"
 #include "layout/fit.h"
 #include "layout/profile.h"
 
-static const char MODULE[] = "hsprobe.layout";
+static const char MODULE[] = "hsprobe.layout", DESCRIPTIONS[] = "hsprobe.layout_report";
 
 /* Borrows from a list of bytes objects that only the caller holds. */
 static bool borrow_strings(PyObject *list, hs_arena *arena, hs_strings *strings) {
@@ -116,7 +117,40 @@ static PyObject *supply_profile(PyObject *module, PyObject *arguments) {
     return hs_py_run_unpaused(session, supply, &profile, NULL);
 }
 
-PyMethodDef hs_py_layout_functions[] = {{"find_debug_info", find_debug_info, METH_VARARGS, NULL},
+HS_RECORD(FIELD, hs_described_field, DESCRIPTIONS, "Field", HS_VALUE(hs_described_field, name),
+          HS_BITS(hs_described_field, offset), HS_VALUE(hs_described_field, size),
+          HS_VALUE(hs_described_field, type), HS_VALUE(hs_described_field, source));
+HS_RECORD(TYPE, hs_described_type, DESCRIPTIONS, "TypeLayout", HS_VALUE(hs_described_type, name),
+          HS_VALUE(hs_described_type, size), HS_VALUES(hs_described_type, bases),
+          HS_STRUCTS(hs_described_type, fields, FIELD), HS_PROBLEMS);
+
+typedef struct {
+    const char *name, *more;
+} description;
+
+static void describe(hs_probe *p, const void *request, void *result) {
+    const description *wanted = request;
+    hs_describe_type(p, wanted->name, wanted->more, result);
+}
+
+static PyObject *describe_type(PyObject *module, PyObject *arguments) {
+    PyObject *session;
+    description wanted;
+    if (!PyArg_ParseTuple(arguments, "Oyz", &session, &wanted.name, &wanted.more))
+        return NULL;
+    return hs_py_run_unpaused(session, describe, &wanted, &TYPE);
+}
+
+HS_RECORD(FIT, hs_described_fit, "hsprobe.runtime", "TopicLayout",
+          HS_VALUE(hs_described_fit, topic), HS_VALUE(hs_described_fit, source),
+          HS_VALUE(hs_described_fit, adapted), HS_VALUE(hs_described_fit, refusal));
+HS_RECORD(FITS, hs_described_fits, DESCRIPTIONS, "Topics",
+          HS_STRUCTS(hs_described_fits, topics, FIT));
+HS_PY_QUERY(describe_fits, hs_describe_fits, FITS)
+
+PyMethodDef hs_py_layout_functions[] = {{"describe_type", describe_type, METH_VARARGS, NULL},
+                                        {"describe_fits", describe_fits, METH_O, NULL},
+                                        {"find_debug_info", find_debug_info, METH_VARARGS, NULL},
                                         {"extract_profile", extract_profile, METH_VARARGS, NULL},
                                         {"supply_profile", supply_profile, METH_VARARGS, NULL},
                                         {0}};

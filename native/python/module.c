@@ -4,6 +4,7 @@
 // clang-format off
 #define TOPICS(X) \
     X(layout)     \
+    X(nmt)        \
     X(vm)
 // clang-format on
 

@@ -1,0 +1,89 @@
+"""Native Memory Tracking: `vm.nmt`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from hsprobe import _core
+from hsprobe.errors import InputError
+from hsprobe.nmt.summary import Summary, summarize
+
+if TYPE_CHECKING:
+    from hsprobe.nmt.diff import Diff
+    from hsprobe.nmt.records import Audit, Regions, Sites, Tag, Tracking, Trees
+    from hsprobe.vm import StrPath, Vm
+
+LAST_ADDRESS = (1 << 64) - 1
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).lower()
+
+
+class Nmt:
+    def __init__(self, vm: Vm, session: _core.Session) -> None:
+        self._vm = vm
+        self._session = session
+
+    def tracking(self) -> Tracking:
+        """The level and the tags. Raises UnavailableError if NMT is off."""
+        return _core.nmt_tracking(self._session)
+
+    def tag(self, name: str) -> Tag:
+        """`mtJavaHeap`, `JavaHeap` and `java heap` all name one tag."""
+        tags = [tag for tag in self.tracking().tags if tag.name]
+        for tag in tags:
+            if _plain(name) in map(_plain, (tag.name, tag.id, tag.id.removeprefix("mt"))):
+                return tag
+        known = ", ".join(tag.id for tag in tags)
+        raise InputError(f"this JVM has no tag `{name}`. It has {known}")
+
+    def summary(self) -> Summary:
+        return summarize(_core.nmt_report(self._session), self._vm.identity.release)
+
+    def regions(self, *, tags: Iterable[str] = (), address: int | None = None) -> Regions:
+        """The reserved regions, or only those with one of the tags, or that hold the address."""
+        chosen = [self.tag(name) for name in tags]
+        indices = bytes(map(self.tracking().tags.index, chosen)) if chosen else None
+        first, last = (0, LAST_ADDRESS) if address is None else (address, address)
+        return _core.nmt_regions(self._session, indices, first, last)
+
+    def trees(self) -> Trees:
+        """NMT's own nodes: first those of the regions, then those of each memory file."""
+        return _core.nmt_trees(self._session)
+
+    def sites(
+        self, *, tags: Iterable[str] = (), kind: str | None = None, limit: int | None = None
+    ) -> Sites:
+        """Call sites, the most committed first. `kind` is "malloc" or "mmap"."""
+        from hsprobe.nmt.records import Sites
+
+        names = {self.tag(name).name for name in tags}
+        with self._vm.paused():
+            raw, summary = _core.nmt_sites(self._session), self.summary()
+        sites = raw.sites
+        filtered = bool(names or kind or limit is not None)
+        if filtered:
+            fitting = (s for s in sites if kind in (None, s.kind) and (not names or s.tag in names))
+            sites = tuple(islice(fitting, limit))
+        return Sites(raw.problems, self._vm.identity.version, summary.tags, filtered, sites)
+
+    def diff(self, baseline: Vm | StrPath) -> Diff:
+        """Growth since another VM, or since a saved `nmt summary` or `nmt sites` JSON file."""
+        from hsprobe.nmt import diff
+
+        before = (
+            diff.measure(baseline) if isinstance(baseline, type(self._vm)) else diff.load(baseline)
+        )
+        return diff.compare(before, diff.measure(self._vm))
+
+    def audit_regions(self) -> Audit:
+        return _core.nmt_audit_regions(self._session)
+
+    def audit_mallocs(self) -> Audit:
+        return _core.nmt_audit_mallocs(self._session)
+
+    def audit_sites(self) -> Audit:
+        return _core.nmt_audit_sites(self._session)

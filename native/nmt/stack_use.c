@@ -1,0 +1,56 @@
+#include "nmt/stack_use.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "nmt/regions.h"
+
+/* A stack is used from its top. A run of untouched pages longer than any frame ends the search. */
+enum { LONGEST_GAP_PAGES = 32 };
+
+/* Reading an untouched page of a live process would make it resident, so ask the kernel. */
+static bool is_resident(int pagemap, uint64_t page) {
+    enum { SWAPPED_OR_PRESENT_SHIFT = 62 };
+    uint64_t entry;
+    return pread(pagemap, &entry, sizeof entry, (off_t)(page / HS_PAGE * sizeof entry)) ==
+               sizeof entry &&
+           entry >> SWAPPED_OR_PRESENT_SHIFT;
+}
+
+static bool is_written(hs_probe *p, uint64_t page) {
+    static const unsigned char ZEROS[HS_PAGE];
+    unsigned char scratch[HS_PAGE];
+    const void *bytes = hs_target_view(p->target, page, HS_PAGE, scratch, &(hs_error){0});
+    return bytes && memcmp(bytes, ZEROS, HS_PAGE) != 0;
+}
+
+static uint64_t estimate_stack(hs_probe *p, int pagemap, const hs_nmt_region *stack) {
+    const hs_nmt_part *lowest = stack->parts.count ? &stack->parts.items[0] : NULL;
+    uint64_t guard = lowest && lowest->start == stack->start ? lowest->size : 0, used = guard;
+    uint64_t gap = 0, end = (stack->start + stack->size) / HS_PAGE * HS_PAGE;
+    for (; end > stack->start + guard && gap < LONGEST_GAP_PAGES && hs_tick(p); end -= HS_PAGE) {
+        uint64_t page = end - HS_PAGE;
+        bool touched = pagemap >= 0 ? is_resident(pagemap, page) : is_written(p, page);
+        used += touched ? HS_PAGE : 0;
+        gap = touched ? 0 : gap + 1;
+    }
+    return hs_max(used, stack->committed);
+}
+
+uint64_t hs_nmt_estimate_stacks(hs_probe *p) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/pagemap", p->target->pid);
+    HS_AUTO_CLOSE int pagemap =
+        p->target->kind == HS_PROCESS ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (p->target->kind != HS_CORE && pagemap < 0)
+        return HS_UNKNOWN;
+    hs_nmt nmt = hs_nmt_open(p);
+    hs_nmt_regions found = hs_nmt_read_regions(p, false);
+    uint64_t total = 0;
+    size_t stacks = hs_nmt_index(&nmt, "mtThreadStack");
+    HS_EACH (region, &found.regions)
+        if (region->tag_index == stacks)
+            total += estimate_stack(p, pagemap, region);
+    return found.damaged ? HS_UNKNOWN : total;
+}

@@ -1,0 +1,7 @@
+#pragma once
+
+#include "layout/probe.h"
+
+/* NMT learns how much of each thread stack is committed only when it makes a report. This
+ * estimates what a report would find now. HS_UNKNOWN for a remote target. */
+uint64_t hs_nmt_estimate_stacks(hs_probe *p);
