@@ -61,13 +61,13 @@ profiles: all
 	$(PYTHON) -m tools.profiles
 
 $(EXTENSION): $(OBJECTS)
-	$(CC) -shared $(LDFLAGS) -o $@.new $^ $(LIBRARIES) && mv $@.new $@
+	@$(CC) -shared $(LDFLAGS) -o $@.new $^ $(LIBRARIES) && mv $@.new $@
 
 $(BUILD)/unit: $(UNIT_OBJECTS)
-	$(CC) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
+	@$(CC) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
 
 $(BUILD)/unit-sanitized: $(SANITIZED_OBJECTS)
-	$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
+	@$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
 
 $(BUILD)/release/%.o: %.c
 	@mkdir -p $(@D)

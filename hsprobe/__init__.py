@@ -13,7 +13,8 @@ from hsprobe.errors import (
     UnavailableError,
     UnreadableError,
 )
-from hsprobe.vm import Vm, attach, current, open_core
+from hsprobe.opening import attach, current, open_core
+from hsprobe.vm import Vm
 
 __version__ = "0.1.0"
 

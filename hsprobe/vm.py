@@ -1,22 +1,24 @@
-"""Opens a JVM, and leads to each topic's API."""
+"""One open JVM, which leads to each topic's API."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Callable, Union
+from typing import TYPE_CHECKING, Union
 
 from hsprobe import _core
-from hsprobe.errors import InputError
 from hsprobe.layout import Layouts
 from hsprobe.runtime import Flags, Identity, Info
 
 # Each topic is imported on first use, to keep the start-up short.
 if TYPE_CHECKING:
     from hsprobe.checks import Report
+    from hsprobe.jfr import Jfr
+    from hsprobe.jit import Jit
     from hsprobe.layout_report import TypeLayout
     from hsprobe.nmt import Nmt
+    from hsprobe.stacks import Stacks
 
 StrPath = Union[str, "os.PathLike[str]"]
 
@@ -72,6 +74,24 @@ class Vm:
 
         return Nmt(self, self._session)
 
+    @property
+    def jfr(self) -> Jfr:
+        from hsprobe.jfr import Jfr
+
+        return Jfr(self, self._session)
+
+    @property
+    def stacks(self) -> Stacks:
+        from hsprobe.stacks import Stacks
+
+        return Stacks(self, self._session)
+
+    @property
+    def jit(self) -> Jit:
+        from hsprobe.jit import Jit
+
+        return Jit(self, self._session)
+
     def layout_of(self, type_name: str) -> TypeLayout:
         """A C++ type's fields, each with the source of its offset."""
         from hsprobe.layout_report import describe
@@ -80,6 +100,8 @@ class Vm:
 
     def open_another(self, core: StrPath) -> Vm:
         """Open a second core, looking for its files where this one's were looked for."""
+        from hsprobe.opening import open_core
+
         return open_core(core, layout=self.layouts.profile, debug_dirs=self.layouts.debug_dirs)
 
     def check(self) -> Report:
@@ -87,27 +109,3 @@ class Vm:
         from hsprobe.checks import run_rules
 
         return run_rules(self)
-
-
-def open_core(
-    path: StrPath, *, layout: StrPath | None = None, debug_dirs: Sequence[StrPath] = ()
-) -> Vm:
-    """Open a core file from the kernel or from gcore."""
-    return Vm(_core.open_core(path), layout=layout, debug_dirs=debug_dirs)
-
-
-def attach(pid: int, *, layout: StrPath | None = None, debug_dirs: Sequence[StrPath] = ()) -> Vm:
-    """Open a live process. It runs on between calls."""
-    if not 0 < pid < 1 << 31:
-        raise InputError(f"there is no process {pid}. `jcmd -l` lists the running JVMs")
-    return Vm(_core.open_process(pid, False), layout=layout, debug_dirs=debug_dirs)
-
-
-debugger_vm: Callable[[], Vm] | None = None  # set by the plugin
-
-
-def current() -> Vm:
-    """The JVM that the debugger has stopped. It is closed when the process resumes."""
-    if debugger_vm is None:
-        raise InputError("hsprobe.current() works in a debugger. Use open_core() or attach() here")
-    return debugger_vm()

@@ -1,8 +1,9 @@
-"""Consistency rules. Each module in RULE_MODULES registers its own with `@rule`."""
+"""Consistency rules. Each module here registers its own with `@rule`."""
 
 from __future__ import annotations
 
 import importlib
+import pkgutil
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Callable, TypeVar, cast
@@ -14,8 +15,6 @@ if TYPE_CHECKING:
     from hsprobe.vm import Vm
 
 R = TypeVar("R", bound=Result)
-
-RULE_MODULES: tuple[str, ...] = ("nmt",)
 
 
 @dataclass(frozen=True)
@@ -97,8 +96,8 @@ def _findings(name: str, evidence: Evidence) -> Iterator[Finding]:
 
 
 def run_rules(vm: Vm) -> Report:
-    for module in RULE_MODULES:
-        importlib.import_module(f"{__name__}.{module}")
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
     evidence = Evidence(vm)
     findings: list[Finding] = []
     checked, skipped = [], []

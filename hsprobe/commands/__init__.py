@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 from argparse import Namespace
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,11 +18,18 @@ R = TypeVar("R", bound=Result)
 
 # The module that defines the commands beginning with each word. Only the one in use is imported.
 MODULES = {
+    "bt": "stacks",
     "check": "check",
+    "code": "jit",
     "flags": "runtime",
     "info": "runtime",
+    "jfr": "jfr",
     "layout": "layout",
+    "memory": "memory",
     "nmt": "nmt",
+    "profile": "jit",
+    "snapshot": "snapshot",
+    "threads": "stacks",
 }
 
 
@@ -70,7 +77,7 @@ def register(command: Command[Any]) -> None:
 def commands(first_word: str | None = None) -> list[Command[Any]]:
     """Those that begin with the word, or all, by name."""
     for word, module in MODULES.items():
-        if first_word in (None, word):
+        if first_word in (None, word) and importlib.util.find_spec(f"{__name__}.{module}"):
             importlib.import_module(f"{__name__}.{module}")
     names = [name for name in sorted(_commands) if first_word in (None, name.split()[0])]
     return [_commands[name] for name in names]

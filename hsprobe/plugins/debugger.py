@@ -9,7 +9,7 @@ from argparse import Namespace
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 
-import hsprobe.vm
+import hsprobe.opening
 from hsprobe import _core
 from hsprobe.commands.parsing import Grammar
 from hsprobe.commands.runner import NO_ANSWER, FrontEnd
@@ -39,7 +39,7 @@ class Debugger(FrontEnd):
     def __init__(self) -> None:
         self._vm: Vm | None = None
         self._opened_for: Hashable = None
-        hsprobe.vm.debugger_vm = self.vm
+        hsprobe.opening.debugger_vm = self.vm
 
     @abstractmethod
     def stop_identity(self) -> Hashable:

@@ -1,5 +1,5 @@
-/* What the binding's files share. Each topic's file describes its records and lists its functions;
- * module.c gathers those lists. */
+/* What the binding's files share. Each topic's file describes its records and lists its functions
+ * with HS_PY_FUNCTIONS. */
 #pragma once
 
 #define PY_SSIZE_T_CLEAN
@@ -113,6 +113,14 @@ PyObject *hs_py_run_unpaused(PyObject *session, hs_py_work work, const void *req
         (void)module;                                                                              \
         return hs_py_run(session, function##_work, NULL, &(record));                               \
     }
+
+/* Adds PyMethodDef entries to the module. Once in a file. */
+#define HS_PY_FUNCTIONS(...)                                                                       \
+    __attribute__((constructor)) static void register_functions(void) {                            \
+        static PyMethodDef functions[] = {__VA_ARGS__, {0}};                                       \
+        hs_py_register(functions);                                                                 \
+    }
+void hs_py_register(PyMethodDef *functions);
 
 /* For module.c. */
 bool hs_py_add_session_type(PyObject *module);

@@ -148,9 +148,8 @@ HS_RECORD(FITS, hs_described_fits, DESCRIPTIONS, "Topics",
           HS_STRUCTS(hs_described_fits, topics, FIT));
 HS_PY_QUERY(describe_fits, hs_describe_fits, FITS)
 
-PyMethodDef hs_py_layout_functions[] = {{"describe_type", describe_type, METH_VARARGS, NULL},
-                                        {"describe_fits", describe_fits, METH_O, NULL},
-                                        {"find_debug_info", find_debug_info, METH_VARARGS, NULL},
-                                        {"extract_profile", extract_profile, METH_VARARGS, NULL},
-                                        {"supply_profile", supply_profile, METH_VARARGS, NULL},
-                                        {0}};
+HS_PY_FUNCTIONS({"describe_type", describe_type, METH_VARARGS, NULL},
+                {"describe_fits", describe_fits, METH_O, NULL},
+                {"find_debug_info", find_debug_info, METH_VARARGS, NULL},
+                {"extract_profile", extract_profile, METH_VARARGS, NULL},
+                {"supply_profile", supply_profile, METH_VARARGS, NULL})

@@ -132,12 +132,10 @@ HS_PY_QUERY(nmt_audit_regions, hs_nmt_audit_regions, AUDIT)
 HS_PY_QUERY(nmt_audit_mallocs, hs_nmt_audit_mallocs, AUDIT)
 HS_PY_QUERY(nmt_audit_sites, hs_nmt_audit_sites, AUDIT)
 
-PyMethodDef hs_py_nmt_functions[] = {{"nmt_report", nmt_report, METH_O, NULL},
-                                     {"nmt_tracking", nmt_tracking, METH_O, NULL},
-                                     {"nmt_regions", nmt_regions, METH_VARARGS, NULL},
-                                     {"nmt_trees", nmt_trees, METH_O, NULL},
-                                     {"nmt_sites", nmt_sites, METH_O, NULL},
-                                     {"nmt_audit_regions", nmt_audit_regions, METH_O, NULL},
-                                     {"nmt_audit_mallocs", nmt_audit_mallocs, METH_O, NULL},
-                                     {"nmt_audit_sites", nmt_audit_sites, METH_O, NULL},
-                                     {0}};
+HS_PY_FUNCTIONS({"nmt_report", nmt_report, METH_O, NULL},
+                {"nmt_tracking", nmt_tracking, METH_O, NULL},
+                {"nmt_regions", nmt_regions, METH_VARARGS, NULL},
+                {"nmt_trees", nmt_trees, METH_O, NULL}, {"nmt_sites", nmt_sites, METH_O, NULL},
+                {"nmt_audit_regions", nmt_audit_regions, METH_O, NULL},
+                {"nmt_audit_mallocs", nmt_audit_mallocs, METH_O, NULL},
+                {"nmt_audit_sites", nmt_audit_sites, METH_O, NULL})

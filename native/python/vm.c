@@ -59,7 +59,5 @@ HS_RECORD(FLAG, hs_flag, MODULE, "flag_from_text", HS_VALUE(hs_flag, name), HS_V
 HS_RECORD(FLAGS, hs_flags, MODULE, "Flags", HS_STRUCTS(hs_flags, flags, FLAG), HS_PROBLEMS);
 HS_PY_QUERY(vm_flags, hs_read_flags, FLAGS)
 
-PyMethodDef hs_py_vm_functions[] = {{"vm_identity", vm_identity, METH_O, NULL},
-                                    {"vm_state", vm_state, METH_O, NULL},
-                                    {"vm_flags", vm_flags, METH_O, NULL},
-                                    {0}};
+HS_PY_FUNCTIONS({"vm_identity", vm_identity, METH_O, NULL}, {"vm_state", vm_state, METH_O, NULL},
+                {"vm_flags", vm_flags, METH_O, NULL})
