@@ -1,0 +1,106 @@
+#include "jfr/buffer.h"
+
+#include <inttypes.h>
+
+#include "layout/fit.h"
+
+enum { RETIRED = 1, TRANSIENT = 2, LEASED = 4, EXCLUDED = 8 };
+enum { WORD = sizeof(uint64_t), LARGEST_HEADER = 256, BUFFERS_TESTED = 8 };
+static const uint64_t LARGEST_BUFFER = UINT64_C(1) << 32;
+
+static void fit_buffer(hs_probe *p);
+static const hs_topic TOPIC = {"JFR's buffers", fit_buffer};
+
+hs_ref hs_jfr_storage(hs_probe *p) {
+    if (hs_require_symbols(p) && !hs_has_static(p, "_storage"))
+        hs_fail(p, HS_UNAVAILABLE, "this JVM was built without JFR. Use a JDK that has it");
+    uint64_t storage = hs_static_value(p, "_storage");
+    if (!storage)
+        hs_fail(p, HS_UNAVAILABLE,
+                "JFR is off in this JVM. Start it with -XX:StartFlightRecording, or run `jcmd PID "
+                "JFR.start` while it is alive");
+    return hs_at(storage, "JfrStorage");
+}
+
+hs_jfr_buffer hs_jfr_read_buffer(hs_probe *p, uint64_t address, hs_jfr_space space) {
+    HS_WITH_FIT(p, &TOPIC);
+    hs_ref at = hs_at(address, "JfrBuffer"), size = hs_member(p, at, "_size");
+    uint64_t flags = hs_get(p, at, "_flags"), start = address + hs_get(p, at, "_header_size");
+    /* Where the size has 32 bits, it counts words. */
+    uint64_t unit = hs_ref_size(p, size) == WORD ? 1 : WORD;
+    hs_jfr_buffer buffer = {.address = address,
+                            .next = hs_get(p, at, "_next"),
+                            .start = start,
+                            .top = hs_get(p, at, "_top"),
+                            .pos = hs_get(p, at, "_pos"),
+                            .end = start + hs_value(p, size) * unit,
+                            .owner = hs_get(p, at, "_identity"),
+                            .retired = flags & RETIRED,
+                            .transient = flags & TRANSIENT,
+                            .leased = flags & LEASED,
+                            .excluded = flags & EXCLUDED,
+                            .space = space};
+    if (buffer.transient && hs_jfr_holds_events(&buffer))
+        buffer.space = HS_JFR_TRANSIENT;
+    return buffer;
+}
+
+bool hs_jfr_is_ordered(const hs_jfr_buffer *buffer) {
+    uint64_t top = buffer->top ? buffer->top : buffer->start;
+    return buffer->address < buffer->start && buffer->start - buffer->address <= LARGEST_HEADER &&
+           buffer->start <= top && top <= buffer->pos && buffer->pos <= buffer->end &&
+           buffer->end - buffer->start <= LARGEST_BUFFER;
+}
+
+bool hs_jfr_is_buffer(hs_probe *p, uint64_t address) {
+    if (!hs_ok(p) || !address || address % WORD)
+        return false;
+    hs_jfr_buffer buffer = hs_jfr_read_buffer(p, address, HS_JFR_GLOBAL);
+    return !hs_forget(p) && hs_ok(p) && hs_jfr_is_ordered(&buffer);
+}
+
+hs_jfr_span hs_jfr_buffer_bytes(hs_probe *p, const hs_jfr_buffer *buffer, uint64_t from,
+                                uint64_t to) {
+    if (!hs_jfr_is_ordered(buffer))
+        hs_corrupt(p, buffer->address,
+                   "its marks are out of order: start 0x%" PRIx64 ", top 0x%" PRIx64
+                   ", pos 0x%" PRIx64 ", end 0x%" PRIx64,
+                   buffer->start, buffer->top, buffer->pos, buffer->end);
+    if (!hs_ok(p) || from == to)
+        return (hs_jfr_span){0};
+    const void *bytes = hs_target_peek(p->target, from, to - from);
+    bytes = bytes ? bytes : hs_bytes(p, from, to - from);
+    return (hs_jfr_span){bytes, bytes ? to - from : 0};
+}
+
+/* Until updates of 8, 11, 17 and 20 widened the size, it came last and shared a word. */
+static void adapt_to_narrow_size(hs_probe *p) {
+    static const char HOW[] = "the header's size that the buffers record";
+    uint64_t word = hs_offset(p, "JfrBuffer", "_top") + WORD;
+    hs_derive_field(p, "JfrBuffer", "_flags", word, 1, "u1", HOW);
+    hs_derive_field(p, "JfrBuffer", "_header_size", word + 2, 2, "u2", HOW);
+    hs_derive_field(p, "JfrBuffer", "_size", word + 4, 4, "u4", HOW);
+    hs_derive_size(p, "JfrBuffer", word + WORD);
+}
+
+static bool describes_global_buffers(hs_probe *p) {
+    hs_ref space = hs_follow(p, hs_jfr_storage(p), "_global_mspace");
+    const char *head = hs_has(p, space.type, "_free") ? "_free._head" : "_live_list_epoch_0._head";
+    uint64_t address = hs_get(p, space, head), size = hs_get(p, space, "_min_element_size");
+    bool found = false;
+    for (int i = 0; i < BUFFERS_TESTED && address && hs_ok(p) && !found; i++) {
+        hs_jfr_buffer buffer = hs_jfr_read_buffer(p, address, HS_JFR_GLOBAL);
+        found = hs_jfr_is_ordered(&buffer) && buffer.end - buffer.start == size &&
+                buffer.start - address == hs_sizeof(p, "JfrBuffer");
+        address = buffer.next;
+    }
+    return !hs_forget(p) && found;
+}
+
+static void fit_buffer(hs_probe *p) {
+    if (describes_global_buffers(p))
+        return;
+    adapt_to_narrow_size(p);
+    if (!describes_global_buffers(p))
+        hs_misfit(p, "no global buffer has the size that its list records");
+}

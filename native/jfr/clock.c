@@ -1,0 +1,27 @@
+#include "jfr/clock.h"
+
+enum { NANOS_PER_SECOND = 1000000000 };
+
+__extension__ typedef __int128 wide;
+
+static int64_t saturate(wide value) {
+    return value > INT64_MAX ? INT64_MAX : value < INT64_MIN ? INT64_MIN : (int64_t)value;
+}
+
+static wide scale(wide amount, int64_t times, int64_t over) {
+    return times == over ? amount : over > 0 ? saturate(amount) * (wide)times / over : 0;
+}
+
+int64_t hs_jfr_duration(const hs_jfr_clock *clock, int64_t ticks) {
+    return saturate(scale(ticks, NANOS_PER_SECOND, clock->frequency));
+}
+
+int64_t hs_jfr_time(const hs_jfr_clock *clock, int64_t ticks) {
+    wide elapsed = (wide)ticks - clock->start_ticks;
+    return saturate(clock->start_nanos + scale(elapsed, NANOS_PER_SECOND, clock->frequency));
+}
+
+int64_t hs_jfr_ticks(const hs_jfr_clock *clock, int64_t time) {
+    wide elapsed = (wide)time - clock->start_nanos;
+    return saturate(clock->start_ticks + scale(elapsed, clock->frequency, NANOS_PER_SECOND));
+}

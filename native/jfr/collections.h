@@ -1,0 +1,21 @@
+/* The JDK's own lists and maps, in which the Java half of JFR keeps its state. */
+#pragma once
+
+#include "layout/probe.h"
+
+typedef struct {
+    uint64_t key, value;
+} hs_java_pair;
+
+typedef HS_VEC(hs_java_pair) hs_java_pairs;
+
+/* Null is empty. A class that is not known here is HS_BAD_LAYOUT. */
+hs_words hs_java_list(hs_probe *p, uint64_t list);
+/* Of a HashMap, a Hashtable or a ConcurrentHashMap, in no order. */
+hs_java_pairs hs_java_map(hs_probe *p, uint64_t map);
+
+bool hs_java_has(hs_probe *p, uint64_t object, const char *field);
+/* The String in that field; NULL for null. */
+const char *hs_java_text(hs_probe *p, uint64_t object, const char *field);
+/* A static field of a class, or 0 if the class is not loaded. */
+uint64_t hs_java_root(hs_probe *p, const char *class_name, const char *field);
