@@ -4,6 +4,7 @@ PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 BUILD := build
 EXTENSION := hsprobe/_core.abi3.so
+UNPACKER := hsprobe/_unpack.abi3.so
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-unused-parameter -Wno-missing-field-initializers
 INCLUDES := -Inative $(addprefix -isystem ,$(wildcard /usr/include/libdwarf /usr/include/libdwarf-[0-9]))
@@ -13,11 +14,14 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(if $(CI),-Werror) -MMD -MP -pthread
 LIBRARIES := -ldwarf -lelf -lz -l:libstdc++.so.6 -ldl -pthread
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-SOURCES := $(sort $(shell find native -name '*.c'))
+SOURCES := $(sort $(shell find native -name '*.c' -not -path '*/unpack/*'))
+UNPACKER_SOURCES := $(wildcard native/unpack/*.c native/python/unpack/*.c) native/base/error.c \
+    native/target/file_kinds.c
 CORE_SOURCES := $(filter-out native/python/%,$(SOURCES))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 C_FILES := $(sort $(shell find native tests -name '*.[ch]'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o)
+UNPACKER_OBJECTS := $(UNPACKER_SOURCES:%.c=$(BUILD)/release/%.o)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/release/%.o,$(CORE_SOURCES) $(UNIT_SOURCES))
 SANITIZED_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(CORE_SOURCES) $(UNIT_SOURCES))
 
@@ -27,7 +31,7 @@ PARALLEL = $(MAKE) --no-print-directory -j$(shell nproc)
 
 .PHONY: all demo test test-unit test-integration test-matrix bench profiles lint format clean
 
-all: $(EXTENSION)
+all: $(EXTENSION) $(UNPACKER)
 
 demo:
 	@tools/install-packages demo
@@ -62,6 +66,9 @@ profiles: all
 
 $(EXTENSION): $(OBJECTS)
 	@$(CC) -shared $(LDFLAGS) -o $@.new $^ $(LIBRARIES) && mv $@.new $@
+
+$(UNPACKER): $(UNPACKER_OBJECTS)
+	@$(CC) -shared $(LDFLAGS) -o $@.new $^ -larchive -lz && mv $@.new $@
 
 $(BUILD)/unit: $(UNIT_OBJECTS)
 	@$(CC) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
@@ -102,6 +109,6 @@ format: $(LINTERS)/installed
 	$(LINTERS)/bin/ruff format --quiet
 
 clean:
-	rm -rf $(BUILD) $(EXTENSION)
+	rm -rf $(BUILD) $(EXTENSION) $(UNPACKER)
 
--include $(OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(SANITIZED_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(UNPACKER_OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(SANITIZED_OBJECTS:.o=.d)

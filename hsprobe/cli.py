@@ -11,8 +11,9 @@ from collections.abc import Sequence
 import hsprobe
 from hsprobe.commands import Argument
 from hsprobe.commands.parsing import Grammar
-from hsprobe.commands.runner import COMPLETE, NO_ANSWER, FrontEnd
+from hsprobe.commands.runner import COMPLETE, NO_ANSWER, FrontEnd, search_of
 from hsprobe.errors import Error, InputError
+from hsprobe.opening import FoundVm, search_core, search_process
 
 USAGE = """\
 usage: hsprobe --core FILE COMMAND [OPTIONS]
@@ -22,27 +23,33 @@ usage: hsprobe --core FILE COMMAND [OPTIONS]
        hsprobe completion               a script for bash or zsh to evaluate
        hsprobe --version"""
 
+OWN_WORDS = ("gdb", "lldb", "plugin-path", "completion", "help", "--version")
+
 COMPLETION_SCRIPT = """\
-[ -z "${ZSH_VERSION-}" ] || { autoload -U +X bashcompinit && bashcompinit; }
+[ -z "${ZSH_VERSION-}" ] || {
+    whence compdef >/dev/null || { autoload -U compinit && compinit; }
+    autoload -U +X bashcompinit && bashcompinit
+}
 _hsprobe() { COMPREPLY=($(hsprobe --complete "${COMP_WORDS[@]:1:COMP_CWORD}")); }
 complete -o default -F _hsprobe hsprobe
 """
 
 TARGET = (
-    Argument("--core", metavar="FILE", help="read this core dump"),
+    Argument("--core", metavar="FILE", help="read this core dump, which may be compressed"),
     Argument("--pid", metavar="PID", type=int, help="read this process, pausing it briefly"),
+    Argument("--keep-core", metavar="FILE", help="unpack a compressed core to here, and keep it"),
 )
 
 
 class Shell(FrontEnd):
     grammar = Grammar("hsprobe", TARGET, USAGE)
 
-    def open_vm(self, options: Namespace) -> hsprobe.Vm:
+    def open_vm(self, options: Namespace) -> FoundVm:
         if (options.core is None) == (options.pid is None):
             raise InputError("give either --core FILE or --pid PID")
         if options.core is None:
-            return hsprobe.attach(options.pid, layout=options.layout, debug_dirs=options.debug_dir)
-        return hsprobe.open_core(options.core, layout=options.layout, debug_dirs=options.debug_dir)
+            return search_process(options.pid, search_of(options))
+        return search_core(options.core, search_of(options), options.keep_core)
 
     def write(self, text: str) -> None:
         try:
@@ -56,6 +63,15 @@ class Shell(FrontEnd):
         sys.stderr.write(text)
 
 
+def completions(shell: Shell, before: Sequence[str], partial: str) -> list[str]:
+    """With none, the shell offers file names."""
+    own = {(): OWN_WORDS, ("plugin-path",): ("gdb", "lldb")}.get(tuple(before), ())
+    fitting = [word for word in own if word.startswith(partial) and (partial or word[0] != "-")]
+    if before and before[0] in OWN_WORDS:
+        return fitting
+    return sorted([*fitting, *shell.grammar.complete(before, partial)])
+
+
 def own_output(shell: Shell, first: str, rest: Sequence[str]) -> str | None:
     """The answer to those uses that are no JVM command."""
     if first in ("gdb", "lldb"):
@@ -67,7 +83,7 @@ def own_output(shell: Shell, first: str, rest: Sequence[str]) -> str | None:
 
         return plugin_path(" ".join(rest)) + "\n"
     if first == "--complete":
-        return "\n".join(shell.grammar.complete(rest[:-1], rest[-1] if rest else ""))
+        return "\n".join(completions(shell, rest[:-1], rest[-1] if rest else ""))
     return {"--version": f"hsprobe {hsprobe.__version__}\n", "completion": COMPLETION_SCRIPT}.get(
         first
     )

@@ -13,12 +13,39 @@ if TYPE_CHECKING:
     from hsprobe.vm import StrPath
 
 
+def _create(folder: str) -> tuple[int, str | None]:
+    """A file without a name where the file system allows, so that a kill leaves nothing behind."""
+    if os.path.isdir("/proc/self/fd"):
+        with suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o600), None
+    import tempfile  # slow to import
+
+    return tempfile.mkstemp(prefix=".hsprobe-", dir=folder)
+
+
+def _name(fd: int, path: str) -> None:
+    descriptors = os.open("/proc/self/fd", os.O_PATH)
+    try:
+        os.link(str(fd), path, src_dir_fd=descriptors, follow_symlinks=True)
+    finally:
+        os.close(descriptors)
+
+
+def _move(temporary: str, path: str) -> None:
+    """Unlike a rename, a link fails if the name was taken in the meantime."""
+    try:
+        os.link(temporary, path)
+    except OSError:  # or the file system has no links
+        if os.path.lexists(path):
+            raise FileExistsError from None
+        os.rename(temporary, path)
+
+
 @contextmanager
 def output_file(path: StrPath, *, force: bool = False) -> Iterator[BinaryIO]:
     """Yield a temporary file beside `path`, which takes that name if the block ends well."""
-    import tempfile  # slow to import, and most commands write nothing
-
     path = os.fspath(path)
+    folder = os.path.dirname(path) or "."
     exists = InputError(f"{path} exists. Give --force to replace it")
     if os.path.lexists(path):
         if not os.path.isfile(path):
@@ -27,11 +54,15 @@ def output_file(path: StrPath, *, force: bool = False) -> Iterator[BinaryIO]:
             raise exists
     temporary = None
     try:
-        fd, temporary = tempfile.mkstemp(prefix=".hsprobe-", dir=os.path.dirname(path) or ".")
+        fd, temporary = _create(folder)
         with open(fd, "w+b") as file:
             yield file
-        # Unlike a rename, a link fails if the name was taken in the meantime.
-        (os.replace if force else os.link)(temporary, path)
+            file.flush()
+            if not temporary:
+                named = os.path.join(folder, f".hsprobe-{os.urandom(8).hex()}")
+                _name(fd, named)
+                temporary = named
+        (os.replace if force else _move)(temporary, path)
     except FileExistsError:
         raise exists from None
     except OSError as error:

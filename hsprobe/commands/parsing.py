@@ -12,6 +12,8 @@ from hsprobe.errors import InputError
 # These go before or after the command's name.
 COMMON = (
     Argument("--json", action="store_true", help="print one JSON object"),
+    Argument("--jdk", metavar="DIR", help="a copy of the JDK that ran, if it has moved"),
+    Argument("--sysroot", metavar="DIR", help="a copy of the process's file system"),
     Argument("--layout", metavar="FILE", help="use this layout profile"),
     Argument(
         "--debug-dir",
@@ -85,17 +87,18 @@ class Grammar:
             _, rest = _Parser(self.prog, self._common).parse_known_args(before)
         except InputError:
             return []
+        rest = rest[rest[:1] == ["help"] :]
         group = commands(rest[0] if rest else None)
         command = _match(group, rest)
         arguments = (*(command.arguments if command else ()), *self._common)
         pending = [each for each in arguments if before and before[-1] in each.names]
-        if pending and "action" not in pending[0].settings:
+        if pending and pending[0].settings.get("action") != "store_true":
             choices = set(pending[0].settings.get("choices", ()))
-        elif partial.startswith("-") or command:
+        elif partial.startswith("-"):
             choices = {name for each in arguments for name in each.names if name.startswith("--")}
         else:
             names = (each.name.split() for each in group)
-            choices = {name[len(rest)] for name in names if len(name) > len(rest)}
+            choices = {name[len(rest)] for name in names if name[:-1] == rest or not rest}
         return sorted(choice for choice in choices if choice.startswith(partial))
 
 

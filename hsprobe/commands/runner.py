@@ -15,18 +15,22 @@ from hsprobe.commands import Call, Command
 from hsprobe.commands.parsing import Grammar, HelpWanted
 from hsprobe.commands.printer import Printer, harmless
 from hsprobe.errors import Error, InputError, PartialResultWarning
-from hsprobe.records import Result, to_json
-from hsprobe.vm import Vm
+from hsprobe.opening import FoundVm, Search
+from hsprobe.records import Problem, Result, to_json
 
 COMPLETE, FOUND_ERROR, NO_ANSWER, PARTIAL = range(4)
 JSON_SCHEMA = 1
+
+
+def search_of(options: Namespace) -> Search:
+    return Search.of(options.layout, options.debug_dir, options.jdk, options.sysroot)
 
 
 class FrontEnd(ABC):
     grammar: Grammar
 
     @abstractmethod
-    def open_vm(self, options: Namespace) -> Vm: ...
+    def open_vm(self, options: Namespace) -> FoundVm: ...
 
     @abstractmethod
     def write(self, text: str) -> None: ...
@@ -42,29 +46,40 @@ class FrontEnd(ABC):
 
     def run(self, words: Sequence[str]) -> int:
         """Give the exit code."""
+        caveats: list[Problem] = []
+
+        def open_vm() -> FoundVm:
+            vm = self.open_vm(options)
+            caveats.extend(vm.caveats)
+            return vm
+
         try:
             command, options = self.grammar.parse(words)
             self._evaluate_addresses(command, options)
-            call = Call(options, lambda: self.open_vm(options))
+            call = Call(options, open_vm)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", PartialResultWarning)
                 with self._showing_progress():
                     result = command.run(call)
-                self._print(command, call, result)
+                problems = list(dict.fromkeys([*caveats, *result.problems]))
+                self._print(command, call, result, problems)
         except HelpWanted as help_text:
             self.write(str(help_text))
             return COMPLETE if words else NO_ANSWER
         except Error as error:
-            self.say(str(error))
+            self.say(" ".join([str(error), *(f"(Read without {each}.)" for each in caveats)]))
+            return NO_ANSWER
+        except MemoryError:
+            self.say("ran out of memory")
             return NO_ANSWER
         except KeyboardInterrupt:
             self.say("interrupted")
             return NO_ANSWER
-        for problem in result.problems:
+        for problem in problems:
             self.say(f"partial answer, without {problem}")
         if command.found_error and command.found_error(result):
             return FOUND_ERROR
-        return PARTIAL if result.problems else COMPLETE
+        return PARTIAL if problems else COMPLETE
 
     def say(self, message: str) -> None:
         self.write_diagnostic(f"hsprobe: {harmless(message)}\n")
@@ -78,11 +93,14 @@ class FrontEnd(ABC):
                     raise InputError(f"`{expression}` is not a 64-bit address")
                 setattr(options, name, address)
 
-    def _print(self, command: Command[Any], call: Call, result: Result) -> None:
+    def _print(
+        self, command: Command[Any], call: Call, result: Result, problems: Sequence[Problem]
+    ) -> None:
         if call.options.json:
             import json
 
             document = {"schema": JSON_SCHEMA, "command": command.name, **to_json(result)}
+            document["problems"] = to_json(problems)
             self.write(json.dumps(document, indent=2 if os.isatty(1) else None) + "\n")
             return
         terminal = os.isatty(1)
@@ -96,14 +114,16 @@ class FrontEnd(ABC):
     @contextmanager
     def _showing_progress(self) -> Iterator[None]:
         """Straight to the terminal, since a debugger may hold back what goes through it."""
-        shown = False
+        shown = b""
 
         def show(task: str, done: int, total: int) -> None:
             nonlocal shown
-            shown = True
             filled = min(done, total) * 30 // total if total else 0
             bar = f" [{'#' * filled:<30}]" if total else "..."
-            os.write(2, f"\r\x1b[K{task}{bar}".encode())
+            line = f"\r\x1b[K{task}{bar}".encode()
+            if line != shown:
+                shown = line
+                os.write(2, line)
 
         _hooks.show_progress = show if os.isatty(2) else None
         try:

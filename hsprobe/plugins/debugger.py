@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 import shlex
+import struct
 from abc import abstractmethod
 from argparse import Namespace
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 import hsprobe.opening
 from hsprobe import _core
 from hsprobe.commands.parsing import Grammar
-from hsprobe.commands.runner import NO_ANSWER, FrontEnd
+from hsprobe.commands.runner import NO_ANSWER, FrontEnd, search_of
 from hsprobe.errors import InputError
-from hsprobe.vm import StrPath, Vm
+from hsprobe.opening import FoundVm, Search, search_core, search_process
 
 # HotSpot handles these itself: null checks, safepoints, division, closed pipes, suspension, thread
 # dumps and attaching, and waking blocked I/O.
@@ -32,14 +34,32 @@ WAKEUP_SIGNAL = 62
 
 NO_TARGET = "there is no process or core. Load a core, or attach to a JVM"
 
+# In the order of the kernel's user_regs_struct.
+REGISTERS = (
+    "r15 r14 r13 r12 rbp rbx r11 r10 r9 r8 rax rcx rdx rsi rdi orig_rax rip cs eflags rsp ss "
+    "fs_base gs_base ds es fs gs"
+).split()
+READ, WRITE, EXECUTE = 4, 2, 1
+
+
+class Mapping(NamedTuple):
+    """A range of memory if `path` is empty, and otherwise where a part of that file lies."""
+
+    start: int
+    end: int
+    permissions: int = 0
+    file_offset: int = 0
+    path: str = ""
+
 
 class Debugger(FrontEnd):
     grammar = Grammar("jvm")
 
     def __init__(self) -> None:
-        self._vm: Vm | None = None
-        self._opened_for: Hashable = None
-        hsprobe.opening.debugger_vm = self.vm
+        self._vm: FoundVm | None = None
+        self._has_threads = False
+        self._opened_for: tuple[Hashable, Search] = (None, Search())
+        hsprobe.opening.debugger_vm = self.vm_with_threads
 
     @abstractmethod
     def stop_identity(self) -> Hashable:
@@ -58,8 +78,18 @@ class Debugger(FrontEnd):
     def read_memory(self, address: int, size: int) -> bytes | None: ...
 
     @abstractmethod
-    def mapped_files(self) -> list[tuple[int, int, int, str]]:
-        """Start, end, file offset and path."""
+    def mappings(self) -> list[Mapping]: ...
+
+    @abstractmethod
+    def threads(self) -> Iterable[tuple[int, Sequence[int]]]:
+        """Each thread's id and its REGISTERS."""
+
+    @abstractmethod
+    def loaded_libjvm(self) -> str | None:
+        """The file that the debugger itself took for libjvm.so, rightly or not."""
+
+    @abstractmethod
+    def sysroot(self) -> str: ...
 
     def debug_dirs(self) -> list[str]:
         return []
@@ -69,18 +99,34 @@ class Debugger(FrontEnd):
         if vm:
             vm.close()
 
-    def vm(self, layout: StrPath | None = None, debug_dirs: Sequence[StrPath] = ()) -> Vm:
-        debug_dirs = (*debug_dirs, *filter(os.path.isdir, self.debug_dirs()))
-        wanted = (self.stop_identity(), debug_dirs)
+    def vm(self, given: Search | None = None) -> FoundVm:
+        """This touches no frames, so an unwinder may call it. Without a search, any VM will do."""
+        stop = self.stop_identity()
+        if self._vm and not self._vm.closed and given is None and self._opened_for[0] == stop:
+            return self._vm
+        search = self._with_own_settings(given or Search())
         # A given profile is read anew each time, as the user may be editing it.
-        if self._vm is None or self._vm.closed or layout or wanted != self._opened_for:
+        if not self._vm or self._vm.closed or search.layout or (stop, search) != self._opened_for:
             self.forget_vm()
-            self._vm = Vm(self._open_session(), layout=layout, debug_dirs=debug_dirs)
-            self._opened_for = None if layout else wanted
+            self._vm = self._open(search)
+            self._opened_for, self._has_threads = (stop, search), False
         return self._vm
 
-    def open_vm(self, options: Namespace) -> Vm:
-        return self.vm(options.layout, options.debug_dir)
+    def vm_with_threads(self, given: Search | None = None) -> FoundVm:
+        """While the debugger holds a process, only it can tell the threads' registers."""
+        vm = self.vm(given or Search())
+        if vm.identity.kind != "core" and not self._has_threads:
+            packing = struct.Struct(f"{len(REGISTERS)}Q")
+            threads = [
+                (tid, packing.pack(*(value % (1 << 64) for value in registers)))
+                for tid, registers in self.threads()
+            ]
+            vm._session.set_threads(threads)
+            self._has_threads = True
+        return vm
+
+    def open_vm(self, options: Namespace) -> FoundVm:
+        return self.vm_with_threads(search_of(options))
 
     def run_line(self, line: str) -> int:
         try:
@@ -90,12 +136,30 @@ class Debugger(FrontEnd):
             return NO_ANSWER
         return self.run(words or ["help"])
 
-    def _open_session(self) -> _core.Session:
+    def _with_own_settings(self, given: Search) -> Search:
+        return Search(
+            given.layout,
+            (*given.debug_dirs, *filter(os.path.isdir, self.debug_dirs())),
+            (*given.jdks, *_homes_of(self.loaded_libjvm())),
+            (*given.sysroots, *filter(os.path.isdir, [self.sysroot()])),
+        )
+
+    def _open(self, search: Search) -> FoundVm:
         core = self.core_path()
         if core:
-            return _core.open_core(core)
+            return search_core(core, search)
         if self.is_local_process():
             # Yama may let only the debugger's own server read the process.
             with suppress(InputError):
-                return _core.open_process(self.pid(), True)
-        return _core.open_remote(self.pid(), self.read_memory, self.mapped_files())
+                return search_process(self.pid(), search, held=True)
+        return FoundVm(
+            _core.open_remote(self.pid(), self.read_memory, self.mappings(), search.folders()),
+            search,
+        )
+
+
+def _homes_of(libjvm: str | None) -> Iterator[str]:
+    """Its own folder, and that above `server`, under which the JDK's other libraries lie."""
+    if libjvm and os.path.isfile(libjvm):
+        yield os.path.dirname(os.path.dirname(libjvm))
+        yield os.path.dirname(libjvm)

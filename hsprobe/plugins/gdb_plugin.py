@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from functools import cache
 
 import gdb
@@ -12,10 +13,20 @@ import gdb
 from hsprobe.commands import commands
 from hsprobe.commands.runner import FOUND_ERROR, NO_ANSWER
 from hsprobe.errors import InputError
-from hsprobe.plugins.debugger import HOTSPOT_SIGNALS, NO_TARGET, WAKEUP_SIGNAL, Debugger
+from hsprobe.plugins.debugger import (
+    EXECUTE,
+    HOTSPOT_SIGNALS,
+    NO_TARGET,
+    READ,
+    REGISTERS,
+    WAKEUP_SIGNAL,
+    WRITE,
+    Debugger,
+    Mapping,
+)
 
 MAPPING = re.compile(
-    r"^\s*(0x\w+)\s+(0x\w+)\s+0x\w+\s+(0x\w+)\s+(?:[-rwxps]{4}\s+)?(/.*?)\s*$", re.M
+    r"^ *(0x\w+) +(0x\w+) +0x\w+ +(0x\w+) *([-r][-w][-x][ps])? *(/.*?)?(?:\[.*\])? *$", re.M
 )
 CORE_FILE = re.compile(r"^Local core dump file:\n\s*`(.*)',\s+file type", re.M)
 
@@ -30,6 +41,17 @@ def ask(command: str) -> str:
 def connection_type() -> str | None:
     connection = gdb.selected_inferior().connection
     return connection.type if connection else None
+
+
+def is_libjvm(path: str | None) -> bool:
+    return os.path.basename(path or "") == "libjvm.so"
+
+
+def register(frame: gdb.Frame, name: str) -> int:
+    try:
+        return int(frame.read_register(name))
+    except ValueError:  # a remote stub need not have it
+        return 0
 
 
 class Gdb(Debugger):
@@ -57,9 +79,39 @@ class Gdb(Debugger):
         except gdb.error:
             return None
 
-    def mapped_files(self) -> list[tuple[int, int, int, str]]:
-        rows = MAPPING.findall(ask("info proc mappings"))
-        return [(int(start, 16), int(end, 16), int(at, 16), path) for start, end, at, path in rows]
+    def mappings(self) -> list[Mapping]:
+        mappings = []
+        for start, end, offset, modes, path in MAPPING.findall(ask("info proc mappings")):
+            bits = zip((READ, WRITE, EXECUTE), modes or "rwx")
+            memory = Mapping(
+                int(start, 16), int(end, 16), sum(n for n, mode in bits if mode != "-")
+            )
+            mappings.append(memory)
+            if path:
+                mappings.append(memory._replace(file_offset=int(offset, 16), path=path))
+        return mappings
+
+    def threads(self) -> Iterator[tuple[int, list[int]]]:
+        try:
+            selected, frame = gdb.selected_thread(), gdb.selected_frame()
+        except gdb.error:
+            return
+        try:
+            for thread in reversed(gdb.selected_inferior().threads()):
+                with suppress(gdb.error):
+                    thread.switch()
+                    newest = gdb.newest_frame()
+                    yield thread.ptid[1], [register(newest, name) for name in REGISTERS]
+        finally:
+            with suppress(gdb.error):
+                selected.switch()
+                frame.select()
+
+    def loaded_libjvm(self) -> str | None:
+        return next(filter(is_libjvm, (objfile.filename for objfile in gdb.objfiles())), None)
+
+    def sysroot(self) -> str:
+        return str(gdb.parameter("sysroot")).removeprefix("target:")
 
     def debug_dirs(self) -> list[str]:
         return str(gdb.parameter("debug-file-directory")).split(os.pathsep)
@@ -103,7 +155,7 @@ class JvmCommand(gdb.Command):
 
 def pass_signals_to_jvm(objfile: gdb.Objfile) -> None:
     live = connection_type() not in (None, "core")
-    if live and os.path.basename(objfile.filename or "") == "libjvm.so":
+    if live and is_libjvm(objfile.filename):
         ask(f"handle {' '.join(HOTSPOT_SIGNALS)} SIG{WAKEUP_SIGNAL} nostop noprint pass")
 
 
@@ -112,7 +164,8 @@ def install() -> Gdb:
     front_end = Gdb()
     JvmCommand(front_end)
     events = gdb.events
-    for changed in (events.cont, events.exited, events.memory_changed, events.clear_objfiles):
+    written = (events.memory_changed, events.register_changed, events.inferior_call)
+    for changed in (events.cont, events.exited, events.clear_objfiles, *written):
         changed.connect(lambda _: front_end.forget_vm())
     events.new_objfile.connect(lambda event: pass_signals_to_jvm(event.new_objfile))
     for objfile in gdb.objfiles():

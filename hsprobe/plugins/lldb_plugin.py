@@ -3,19 +3,38 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable
+import re
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any
 
 import lldb
 
-from hsprobe import _core
 from hsprobe.commands import commands
+from hsprobe.commands.parsing import COMMON
 from hsprobe.commands.runner import FOUND_ERROR, NO_ANSWER
 from hsprobe.errors import Error, InputError
-from hsprobe.plugins.debugger import HOTSPOT_SIGNALS, NO_TARGET, WAKEUP_SIGNAL, Debugger
+from hsprobe.opening import open_core
+from hsprobe.plugins.debugger import (
+    EXECUTE,
+    HOTSPOT_SIGNALS,
+    NO_TARGET,
+    READ,
+    REGISTERS,
+    WAKEUP_SIGNAL,
+    WRITE,
+    Debugger,
+    Mapping,
+)
 
 ELF_CORE_TYPE = b"\x04\x00"
+
+
+def tell(debugger: Any, command: str) -> str:
+    reply = lldb.SBCommandReturnObject()
+    debugger.GetCommandInterpreter().HandleCommand(command, reply)
+    return reply.GetOutput() or ""
 
 
 class Lldb(Debugger):
@@ -69,16 +88,39 @@ class Lldb(Debugger):
         data = self.process.ReadMemory(address, size, error)
         return bytes(data) if error.Success() and data else None
 
-    def mapped_files(self) -> list[tuple[int, int, int, str]]:
+    def mappings(self) -> list[Mapping]:
         target = self.debugger.GetSelectedTarget()
-        files = []
+        mappings = []
         for module in target.modules:
             path = module.GetPlatformFileSpec().fullpath
             for segment in module.sections:
                 start = segment.GetLoadAddress(target)
                 if start != lldb.LLDB_INVALID_ADDRESS and segment.GetName().startswith("PT_LOAD"):
-                    files.append((start, start + segment.size, segment.GetFileOffset(), path))
-        return files
+                    offset = segment.GetFileOffset()
+                    mappings.append(Mapping(start, start + segment.size, 0, offset, path))
+        regions, region = self.process.GetMemoryRegions(), lldb.SBMemoryRegionInfo()
+        for index in range(regions.GetSize()):
+            if regions.GetMemoryRegionAtIndex(index, region):
+                modes = READ * region.IsReadable() + WRITE * region.IsWritable()
+                modes += EXECUTE * region.IsExecutable()
+                mappings.append(Mapping(region.GetRegionBase(), region.GetRegionEnd(), modes))
+        return mappings
+
+    def threads(self) -> Iterator[tuple[int, list[int]]]:
+        for thread in self.process:
+            frame = thread.GetFrameAtIndex(0)
+            if frame.IsValid():
+                names = ("flags" if name == "eflags" else name for name in REGISTERS)
+                values = [frame.FindRegister(name).GetValueAsUnsigned() for name in names]
+                yield thread.GetThreadID(), values
+
+    def loaded_libjvm(self) -> str | None:
+        module = self.debugger.GetSelectedTarget().FindModule(lldb.SBFileSpec("libjvm.so"))
+        return str(module.GetFileSpec().fullpath) if module else None
+
+    def sysroot(self) -> str:
+        found = re.search(r"^ *Sysroot: (.*)$", tell(self.debugger, "platform status"), re.M)
+        return found[1] if found else ""
 
     def evaluate(self, expression: str) -> int:
         with suppress(ValueError):
@@ -124,7 +166,8 @@ def is_core_file(path: str) -> bool:
 
 def pid_in(core: str) -> int | None:
     try:
-        return _core.vm_identity(_core.open_core(core)).pid
+        with open_core(core) as vm:
+            return vm.identity.pid
     except Error:
         return None
 
@@ -163,29 +206,56 @@ class SignalHook:
         return bool(signals.GetShouldStop(thread.GetStopReasonDataAtIndex(0)))
 
 
-class JvmCommand:
-    def __init__(self, debugger: Any, _session: object) -> None:
-        self._front_end = Lldb(debugger)
+class Subcommand:
+    """lldb completes the words of a container of commands, but not a Python command's arguments.
+    So each command is one of lldb's own, which hands the whole line back to our grammar."""
+
+    front_end: Lldb
+    words: str
+    summary: str
+
+    def __init__(self, _debugger: Any, _session: object) -> None:
+        pass
 
     def __call__(self, debugger: Any, line: str, _context: object, reply: Any) -> None:
-        self._front_end.debugger = debugger
-        self._front_end.serve(line, reply)
+        self.front_end.debugger = debugger
+        self.front_end.serve(f"{self.words} {line}", reply)
 
     def get_short_help(self) -> str:
-        return "Read the HotSpot JVM in this core or process."
+        return self.summary
 
     def get_long_help(self) -> str:
-        return self._front_end.grammar.overview(commands())
+        grammar = self.front_end.grammar
+        named = [command for command in commands() if command.name == self.words]
+        return grammar.help(named[0]) if named else grammar.overview(commands())
 
 
 _handled: set[int] = set()
+subcommands = SimpleNamespace()  # lldb finds a command's class by name
+
+
+def add_commands(debugger: Any, front_end: Lldb) -> None:
+    summaries = {command.name: command.summary for command in commands()}
+    summaries["help"] = "List the commands and their common options"
+    summaries.update({each.names[-1]: f"Option: {each.settings['help']}" for each in COMMON})
+    container = "command container add --overwrite --help"
+    tell(debugger, f'{container} "Read the HotSpot JVM in this core or process." jvm')
+    groups = {name.split()[0] for name in summaries if " " in name} - set(summaries)
+    for group in groups:
+        members = ", ".join(name.split()[1] for name in summaries if name.startswith(f"{group} "))
+        tell(debugger, f'{container} "Followed by one of: {members}" jvm {group}')
+    for words, summary in summaries.items():
+        if " " in words and words.split()[0] not in groups:
+            continue  # its first word is a command too, and passes the second on
+        name = re.sub(r"\W", "_", words)
+        settings = {"front_end": front_end, "words": words, "summary": summary}
+        setattr(subcommands, name, type(name, (Subcommand,), settings))
+        tell(debugger, f"command script add --class {__name__}.subcommands.{name} -- jvm {words}")
 
 
 def install(debugger: Any) -> None:
-    def tell(command: str) -> None:
-        debugger.GetCommandInterpreter().HandleCommand(command, lldb.SBCommandReturnObject())
-
-    tell(f"script import {__name__}")
-    tell(f"command script add --class {__name__}.JvmCommand jvm")
-    tell(f"target stop-hook add --python-class {__name__}.SignalHook")
+    front_end = Lldb(debugger)
+    tell(debugger, f"script import {__name__}")
+    add_commands(debugger, front_end)
+    tell(debugger, f"target stop-hook add --python-class {__name__}.SignalHook")
     pass_signals_to_jvm(debugger.GetSelectedTarget())

@@ -1,6 +1,87 @@
 #include "layout/session.h"
 
+#include "base/text.h"
 #include "layout/sources.h"
+#include "target/core.h"
+
+enum { SEARCHED_FOR_NATIVE_IMAGE = 256 << 20 };
+
+static bool has_file(const hs_target *target, const char *prefix) {
+    HS_EACH (module, &target->modules)
+        if (hs_starts_with(hs_base_name((*module)->path), prefix))
+            return true;
+    return false;
+}
+
+/* HotSpot may be linked into its launcher, and package managers rename a library as they go. */
+static hs_module *find_libjvm(hs_target *target) {
+    hs_module *named = hs_module_named(target, "libjvm.so");
+    for (size_t i = 0; !named && i < target->modules.count; i++) {
+        hs_error ignored = {0};
+        if (hs_module_export(target, target->modules.items[i], "gHotSpotVMStructs", &ignored))
+            named = target->modules.items[i];
+    }
+    return named;
+}
+
+/* Its program has a section for the image heap, which also holds the runtime's class names. */
+static bool is_native_image(hs_target *target) {
+    static const char PACKAGE[] = "com.oracle.svm.core.";
+    hs_module *program = target->files.count ? target->files.items[0].module : NULL;
+    const hs_image *image = program ? hs_module_image(target, program) : NULL;
+    if (image)
+        return hs_image_section(image, ".svm_heap") != NULL;
+    uint64_t budget = SEARCHED_FOR_NATIVE_IMAGE;
+    HS_EACH (segment, &target->segments) {
+        const hs_file_mapping *file = hs_target_file(target, segment->start);
+        uint64_t size = file && hs_equal(file->path, program ? program->path : NULL)
+                            ? hs_min(segment->present, budget)
+                            : 0;
+        if (size && memmem(segment->bytes, size, PACKAGE, strlen(PACKAGE)))
+            return true;
+        budget -= size;
+    }
+    return false;
+}
+
+static bool is_32_bit(hs_target *target, const hs_module *libjvm) {
+    unsigned char identity[EI_NIDENT];
+    return hs_read_own(target, libjvm->start, identity, sizeof identity) &&
+           memcmp(identity, ELFMAG, SELFMAG) == 0 && identity[EI_CLASS] == ELFCLASS32;
+}
+
+static bool expect_hotspot(hs_probe *p) {
+    hs_target *target = p->target;
+    const hs_module *libjvm = p->session->libjvm;
+    const char *subject = target->kind == HS_CORE ? "the process in this core" : "this process";
+    if (has_file(target, "libj9vm"))
+        return hs_fail(p, HS_BAD_INPUT, "%s is an OpenJ9 JVM, not HotSpot. Use its `jdmpview`",
+                       subject);
+    if (libjvm)
+        return !is_32_bit(target, libjvm) ||
+               hs_fail(p, HS_BAD_INPUT, "%s is a 32-bit JVM. hsprobe reads x86-64 only", subject);
+    if (is_native_image(target))
+        return hs_fail(p, HS_BAD_INPUT,
+                       "%s is a GraalVM native image, which has no HotSpot in it. Use plain gdb",
+                       subject);
+    if (target->lost_notes)
+        return hs_fail(p, HS_UNREADABLE,
+                       "this core lacks its list of mapped files, and no libjvm.so is in the rest");
+    return hs_fail(p, HS_BAD_INPUT, "%s is not a HotSpot JVM: it has no libjvm.so mapped. %s",
+                   subject,
+                   target->kind == HS_CORE ? "Give a core of the java process itself"
+                                           : "`jcmd -l` lists the running JVMs");
+}
+
+static void blame_truncation(hs_probe *p) {
+    const char *loss = hs_describe_loss(p->target, &p->arena);
+    hs_error cause = p->error;
+    if (!loss || cause.status != HS_UNREADABLE)
+        return;
+    p->error.status = HS_OK;
+    hs_fail(p, cause.status, "%s. The core is truncated: %s. Copy or dump it again", cause.message,
+            loss);
+}
 
 hs_session *hs_session_open(hs_target *target, hs_error *error) {
     hs_session *session = calloc(1, sizeof *session + sizeof(hs_layout));
@@ -11,16 +92,12 @@ hs_session *hs_session_open(hs_target *target, hs_error *error) {
     }
     session->target = target;
     session->layout = (hs_layout *)(session + 1);
-    session->libjvm = hs_module_named(target, "libjvm.so");
+    session->libjvm = find_libjvm(target);
     HS_AUTO_PROBE hs_probe probe = hs_probe_begin(session);
     /* The tables are constant once the library has started, so a live process can keep running. */
-    if (session->libjvm)
+    if (expect_hotspot(&probe))
         hs_read_vmstructs(&probe, &session->layout->exported);
-    else
-        hs_fail(&probe, HS_BAD_INPUT, "%s is not a HotSpot JVM: it has no libjvm.so mapped. %s",
-                target->kind == HS_CORE ? "the process in this core" : "this process",
-                target->kind == HS_CORE ? "Give a core of the java process itself"
-                                        : "`jcmd -l` lists the running JVMs");
+    blame_truncation(&probe);
     if (hs_ok(&probe))
         return session;
     *error = probe.error;

@@ -89,10 +89,9 @@ static void read_constants(hs_probe *p, hs_table *table, const char *stem, bool 
 
 void hs_read_vmstructs(hs_probe *p, hs_table *table) {
     if (!hs_module_is_elf(p->target, p->session->libjvm))
-        hs_fail(p, HS_BAD_INPUT,
-                "the first page of %s cannot be read, so its build is unknown. The core is cut "
-                "short, or coredump_filter left out ELF headers (bit 4)",
-                p->session->libjvm->path);
+        hs_fail(p, HS_UNREADABLE, "the first page of %s is absent, so its build is unknown%s",
+                p->session->libjvm->path,
+                p->target->missing_bytes ? "" : ". Dump with bit 4 of coredump_filter set");
     read_types(p, table);
     read_fields(p, table);
     read_constants(p, table, "IntConstant", false);

@@ -1,17 +1,14 @@
 /* hsprobe._core.Session, and running work on one. */
-#include "python/binding.h"
+#include "python/session.h"
 
-#include "gc/collector.h"
 #include "layout/session.h"
-#include "target/core.h"
 #include "target/process.h"
-#include "target/remote.h"
-#include "vm/cds.h"
 
 typedef struct {
     PyObject ob_base;
     hs_session *session; /* NULL once closed */
     PyObject *read_remote;
+    hs_problems caveats; /* hold for every answer; in the target's arena */
     bool busy;
     unsigned long pausing_thread;
 } session_object;
@@ -59,8 +56,18 @@ static bool watch(void *context, const char *task, uint64_t done, uint64_t total
     return answer != NULL;
 }
 
+/* Whatever the work made of a file that shrank beneath it, that is the cause to give. */
+static void add_caveats(hs_probe *p, const session_object *self, bool is_answer) {
+    hs_error shrinkage = {0};
+    if (!hs_target_is_intact(p->target, &shrinkage))
+        p->error = shrinkage;
+    for (size_t i = 0; is_answer && i < self->caveats.count; i++)
+        HS_PUSH(p, &p->problems, self->caveats.items[i]);
+}
+
 static PyObject *attempt(session_object *self, hs_py_work work, const void *request,
                          const hs_py_record *record, bool pause, hs_error *error) {
+    HS_GUARD_IMAGES;
     hs_session *session = self ? self->session : NULL;
     HS_AUTO_PROBE hs_probe probe = hs_probe_begin(session);
     probe.watcher = watch;
@@ -74,6 +81,8 @@ static PyObject *attempt(session_object *self, hs_py_work work, const void *requ
     bool stale = paused && hs_target_resume(session->target);
     if (thread)
         PyEval_RestoreThread(thread);
+    if (self)
+        add_caveats(&probe, self, pause);
     *error = probe.error;
     PyObject *object = NULL;
     if (hs_ok(&probe) && !PyErr_Occurred())
@@ -115,77 +124,49 @@ PyObject *hs_py_run_unpaused(PyObject *session, hs_py_work work, const void *req
     return run(session, work, request, record, false);
 }
 
-static PyObject *wrap(hs_target *target, PyObject *read_remote, hs_error *error) {
-    hs_session *session = target ? hs_session_open(target, error) : NULL;
-    if (!session)
-        return hs_py_raise(error);
+PyObject *hs_py_session(hs_session *session, hs_problems caveats, PyObject *read_remote) {
     session_object *self = (session_object *)PyType_GenericAlloc((PyTypeObject *)session_type, 0);
     if (!self) {
         hs_session_close(session);
         return NULL;
     }
-    hs_install_read_barrier(session);
-    HS_AUTO_PROBE hs_probe probe = hs_probe_begin(session);
-    hs_vouch_for_cds(&probe);
     Py_XINCREF(read_remote);
     self->session = session;
+    self->caveats = caveats;
     self->read_remote = read_remote;
     return (PyObject *)self;
 }
 
-static PyObject *open_core(PyObject *module, PyObject *arguments) {
-    HS_AUTO_PY PyObject *path = NULL;
-    if (!PyArg_ParseTuple(arguments, "O&", PyUnicode_FSConverter, &path))
-        return NULL;
-    hs_error error = {0};
-    return wrap(hs_open_core(PyBytes_AsString(path), &error), NULL, &error);
-}
-
-static PyObject *open_process(PyObject *module, PyObject *arguments) {
-    int pid, held;
-    if (!PyArg_ParseTuple(arguments, "ip", &pid, &held))
-        return NULL;
-    hs_error error = {0};
-    return wrap(hs_open_process(pid, held, &error), NULL, &error);
-}
-
-static hs_status read_through_python(void *read, uint64_t address, void *buffer, size_t size) {
-    HS_AUTO_PY PyObject *bytes =
-        PyErr_Occurred() ? NULL : PyObject_CallFunction(read, "Kn", address, (Py_ssize_t)size);
-    if (!bytes)
-        return HS_INTERRUPTED; /* the exception stays pending */
-    if (!PyBytes_Check(bytes) || (size_t)PyBytes_Size(bytes) != size)
-        return HS_UNREADABLE;
-    memcpy(buffer, PyBytes_AsString(bytes), size);
-    return HS_OK;
-}
-
-static bool add_remote_files(hs_target *target, PyObject *files, hs_error *error) {
-    for (Py_ssize_t i = 0; i < PyList_Size(files); i++) {
-        unsigned long long start, end, offset;
-        HS_AUTO_PY PyObject *path = NULL;
-        if (!PyArg_ParseTuple(PyList_GetItem(files, i), "KKKO&", &start, &end, &offset,
-                              PyUnicode_FSConverter, &path))
-            return false;
-        hs_target_add_file(
-            target, (hs_file_mapping){start, end, offset, PyBytes_AsString(path), NULL}, error);
+static PyObject *session_caveats(PyObject *object, PyObject *unused) {
+    const session_object *self = usable(object);
+    PyObject *list = self ? PyList_New(0) : NULL;
+    for (size_t i = 0; list && i < self->caveats.count; i++) {
+        const hs_problem *caveat = &self->caveats.items[i];
+        HS_AUTO_PY PyObject *pair = Py_BuildValue("(sN)", caveat->what, hs_py_text(caveat->cause));
+        if (!pair || PyList_Append(list, pair) != 0)
+            Py_CLEAR(list);
     }
-    hs_target_sort_lists(target);
-    return error->status == HS_OK;
+    return list;
 }
 
-static PyObject *open_remote(PyObject *module, PyObject *arguments) {
-    int pid;
-    PyObject *read, *files;
-    if (!PyArg_ParseTuple(arguments, "iOO!", &pid, &read, &PyList_Type, &files))
+static PyObject *session_set_threads(PyObject *object, PyObject *threads) {
+    const session_object *self = usable(object);
+    if (!self)
         return NULL;
     hs_error error = {0};
-    hs_target *target = hs_open_remote(pid, read_through_python, read, &error);
-    if (target && !add_remote_files(target, files, &error)) {
-        hs_target_close(target);
-        target = NULL;
+    hs_target *target = self->session->target;
+    target->threads.count = 0;
+    for (Py_ssize_t i = 0; i < PyList_Size(threads); i++) {
+        hs_os_thread thread = {0};
+        const char *registers;
+        Py_ssize_t size;
+        if (!PyArg_ParseTuple(PyList_GetItem(threads, i), "iy#", &thread.tid, &registers, &size))
+            return NULL;
+        memcpy(&thread.registers, registers, hs_min((size_t)size, sizeof thread.registers));
+        hs_add_live_thread(target, thread, &error);
     }
-    return wrap(target, read, &error);
+    hs_drop_caches(self->session);
+    return error.status || PyErr_Occurred() ? hs_py_raise(&error) : hs_py_text(NULL);
 }
 
 static PyObject *session_pause(PyObject *object, PyObject *unused) {
@@ -229,15 +210,12 @@ bool hs_py_add_session_type(PyObject *module) {
     static PyMethodDef methods[] = {{"pause", session_pause, METH_NOARGS, NULL},
                                     {"resume", session_resume, METH_NOARGS, NULL},
                                     {"close", session_close, METH_NOARGS, NULL},
-                                    {0}};
-    static PyMethodDef openers[] = {{"open_core", open_core, METH_VARARGS, NULL},
-                                    {"open_process", open_process, METH_VARARGS, NULL},
-                                    {"open_remote", open_remote, METH_VARARGS, NULL},
+                                    {"caveats", session_caveats, METH_NOARGS, NULL},
+                                    {"set_threads", session_set_threads, METH_O, NULL},
                                     {0}};
     static PyType_Slot slots[] = {{Py_tp_methods, methods}, {Py_tp_dealloc, session_free}, {0}};
     static PyType_Spec spec = {"hsprobe._core.Session", sizeof(session_object), 0,
                                Py_TPFLAGS_DEFAULT, slots};
     session_type = PyType_FromSpec(&spec);
-    return session_type && PyObject_SetAttrString(module, "Session", session_type) == 0 &&
-           PyModule_AddFunctions(module, openers) == 0;
+    return session_type && PyObject_SetAttrString(module, "Session", session_type) == 0;
 }

@@ -1,13 +1,20 @@
 #include "target/core.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "target/file_kinds.h"
 #include "target/image.h"
 #include "target/module.h"
 
+/* Sixteen times the kernel's usual limit on mappings. */
+enum { MAX_SEGMENTS = 1 << 20 };
+
 typedef struct {
     hs_image *image;
+    int fd;
 } core_file;
 
 /* The bytes that the core itself holds from `address` on. */
@@ -64,60 +71,108 @@ static bool read_core(hs_target *target, uint64_t address, void *buffer, size_t 
     return true;
 }
 
-static void close_core(hs_target *target) { hs_image_close(((core_file *)target->backend)->image); }
-
-static void add_program_header(hs_target *target, const hs_image *image, const GElf_Phdr *header,
-                               hs_error *error) {
-    uint64_t offset = hs_min(header->p_offset, image->size);
-    uint64_t present = hs_min(header->p_filesz, image->size - offset);
-    target->missing_bytes += header->p_filesz - present;
-    if (header->p_type == PT_NOTE)
-        hs_read_core_notes(target, image->bytes + offset, present, error);
-    if (header->p_type == PT_LOAD && header->p_vaddr + header->p_memsz > header->p_vaddr)
-        HS_VEC_PUSH(&target->list_arena, error, &target->segments,
-                    (hs_segment){.start = header->p_vaddr,
-                                 .end = header->p_vaddr + header->p_memsz,
-                                 .permissions = header->p_flags,
-                                 .stored = hs_min(header->p_filesz, header->p_memsz),
-                                 .present = hs_min(present, header->p_memsz),
-                                 .bytes = image->bytes + offset});
+static bool is_intact(hs_target *target, hs_error *error) {
+    core_file *core = target->backend;
+    struct stat status;
+    /* The rest of a cut page reads as zeros, without a fault. */
+    if (fstat(core->fd, &status) == 0 && (uint64_t)status.st_size < core->image->size)
+        core->image->shrank = true;
+    return hs_image_is_intact(core->image, error);
 }
 
-static bool load(hs_target *target, const hs_image *image, hs_error *error) {
-    GElf_Ehdr file;
-    if (!gelf_getehdr(image->elf, &file) || file.e_type != ET_CORE)
-        return hs_error_set(error, HS_BAD_INPUT,
-                            "%s is not a core dump of a 64-bit Linux process. Give the file that "
-                            "the kernel or `gcore PID` wrote",
-                            image->path);
-    if (file.e_machine != EM_X86_64)
-        return hs_error_set(error, HS_BAD_INPUT,
-                            "%s is a core of ELF machine type %u. hsprobe reads x86-64 only",
-                            image->path, file.e_machine);
-    size_t count; /* libelf follows PN_XNUM past 65,535 segments */
-    if (elf_getphdrnum(image->elf, &count) != 0)
-        count = 0;
-    for (size_t i = 0; i < count && error->status == HS_OK; i++) {
-        GElf_Phdr header;
-        if (gelf_getphdr(image->elf, (int)i, &header))
-            add_program_header(target, image, &header, error);
+static void close_core(hs_target *target) {
+    core_file *core = target->backend;
+    hs_image_close(core->image);
+    hs_close_at(&core->fd);
+}
+
+static void add_program_header(hs_target *target, const hs_image *image, const Elf64_Phdr *header,
+                               uint64_t *note_budget, hs_error *error) {
+    uint64_t offset = hs_min(header->p_offset, image->size);
+    uint64_t present = hs_min(header->p_filesz, image->size - offset);
+    if (header->p_type == PT_NOTE) {
+        /* Headers that name the same notes over and over must not multiply the work. */
+        uint64_t size = hs_min(present, *note_budget);
+        *note_budget -= size;
+        hs_read_core_notes(target, image->bytes + offset, size, error);
+        target->missing_bytes += header->p_filesz - present;
+        target->lost_notes |= present < header->p_filesz;
     }
-    if (target->files.count == 0)
-        hs_error_set(error, HS_BAD_INPUT,
-                     "%s lacks the list of mapped files: it is damaged or was cut short. Copy it "
-                     "again, or dump with `ulimit -c unlimited` and enough free disk",
-                     image->path);
+    if (header->p_type != PT_LOAD || header->p_vaddr + header->p_memsz <= header->p_vaddr)
+        return;
+    hs_segment segment = {.start = header->p_vaddr,
+                          .end = header->p_vaddr + header->p_memsz,
+                          .permissions = header->p_flags,
+                          .stored = hs_min(header->p_filesz, header->p_memsz),
+                          .present = hs_min(present, header->p_memsz),
+                          .bytes = image->bytes + offset};
+    target->missing_bytes += segment.stored - segment.present;
+    HS_VEC_PUSH(&target->list_arena, error, &target->segments, segment);
+}
+
+static Elf64_Phdr program_header(const hs_image *image, const Elf64_Ehdr *file, uint64_t index) {
+    Elf64_Phdr header;
+    memcpy(&header, image->bytes + file->e_phoff + index * sizeof header, sizeof header);
+    return header;
+}
+
+/* Past 65,534 the number is in the first section header. That is the last thing in the file, so
+ * where it was cut off, the table runs up to the first byte that it describes. */
+static uint64_t count_segments(const hs_image *image, const Elf64_Ehdr *file, uint64_t room) {
+    Elf64_Shdr first;
+    if (file->e_phnum != PN_XNUM)
+        return file->e_phnum;
+    if (file->e_shoff && file->e_shoff <= image->size - sizeof first) {
+        memcpy(&first, image->bytes + file->e_shoff, sizeof first);
+        return first.sh_info;
+    }
+    uint64_t count = 0, contents = UINT64_MAX;
+    for (; file->e_phoff + (count + 1) * sizeof(Elf64_Phdr) <= contents; count++) {
+        if (count == room || count > MAX_SEGMENTS)
+            return count + 1;
+        Elf64_Phdr header = program_header(image, file, count);
+        if (header.p_filesz)
+            contents = hs_min(contents, header.p_offset);
+    }
+    return count;
+}
+
+/* libelf would refuse a core whose section headers were cut off. */
+static bool load(hs_target *target, const hs_image *image, hs_error *error) {
+    if (!hs_expect_core(image->bytes, image->size, image->path, error))
+        return false;
+    Elf64_Ehdr file;
+    memcpy(&file, image->bytes, sizeof file);
+    uint64_t room = (image->size - hs_min(file.e_phoff, image->size)) / sizeof(Elf64_Phdr);
+    uint64_t count = count_segments(image, &file, room), note_budget = image->size;
+    if (count > MAX_SEGMENTS)
+        return hs_error_set(error, HS_BAD_INPUT,
+                            "%s is damaged: it claims %" PRIu64 " segments, past the limit of %d",
+                            image->path, count, MAX_SEGMENTS);
+    if (count > room || count == 0)
+        return hs_error_set(error, HS_BAD_INPUT,
+                            "%s ends within its table of segments, so it holds no memory. Copy it "
+                            "again, or dump with `ulimit -c unlimited` and enough free disk",
+                            image->path);
+    for (uint64_t i = 0; i < count && error->status == HS_OK; i++) {
+        Elf64_Phdr header = program_header(image, &file, i);
+        add_program_header(target, image, &header, &note_budget, error);
+    }
     hs_target_sort_lists(target);
+    if (target->files.count == 0)
+        hs_recover_file_list(target, error);
     return error->status == HS_OK;
 }
 
-hs_target *hs_open_core(const char *path, hs_error *error) {
-    static const hs_target_ops ops = {.read = read_core, .peek = peek, .close = close_core};
+hs_target *hs_open_core(int fd, const char *name, hs_error *error) {
+    static const hs_target_ops ops = {
+        .read = read_core, .peek = peek, .is_intact = is_intact, .close = close_core};
     hs_target *target = hs_target_new(HS_CORE, &ops, sizeof(core_file), error);
     if (!target)
         return NULL;
     core_file *core = target->backend;
-    core->image = hs_image_open(path, error);
+    core->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    core->image = hs_image_of(fd, name, error);
     if (core->image && load(target, core->image, error))
         return target;
     hs_target_close(target);

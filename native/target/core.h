@@ -3,8 +3,15 @@
 
 #include "target/target.h"
 
-hs_target *hs_open_core(const char *path, hs_error *error);
+/* The descriptor stays the caller's. `name` is for messages. */
+hs_target *hs_open_core(int fd, const char *name, hs_error *error);
 
 /* Take the pid, signal, threads and mapped files from one PT_NOTE segment. */
 void hs_read_core_notes(hs_target *target, const unsigned char *bytes, size_t size,
                         hs_error *error);
+
+/* For a core without its list of mapped files: list the libraries whose headers it holds. */
+void hs_recover_file_list(hs_target *target, hs_error *error);
+
+/* How much was cut from a core's end, and what lay there. NULL for a whole one. */
+const char *hs_describe_loss(const hs_target *target, hs_arena *arena);

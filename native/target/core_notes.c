@@ -6,10 +6,15 @@
 #include "target/core.h"
 #include "target/image.h"
 
+/* Far above any real process, and low enough that a hostile core costs little memory. */
+enum { MAX_THREADS = 1 << 20, MAX_FILE_MAPPINGS = 1 << 18 };
+
 static void read_thread(hs_target *target, const hs_note *note, hs_error *error) {
     struct elf_prstatus status;
     if (note->size < sizeof status)
         return;
+    if (target->threads.count == MAX_THREADS)
+        hs_error_set(error, HS_BAD_INPUT, "the core lists more than %d threads", MAX_THREADS);
     memcpy(&status, note->bytes, sizeof status);
     /* A debugger's own stops did not end the process. */
     if (target->threads.count == 0 && status.pr_cursig != SIGSTOP && status.pr_cursig != SIGTRAP &&
@@ -41,9 +46,12 @@ static void read_files(hs_target *target, const hs_note *note, hs_error *error) 
     memcpy(&header, note->bytes, sizeof header);
     if (header.count > (note->size - sizeof header) / sizeof range)
         return;
+    if (target->files.count + header.count > MAX_FILE_MAPPINGS)
+        hs_error_set(error, HS_BAD_INPUT, "the core lists more than %d mapped files",
+                     MAX_FILE_MAPPINGS);
     const unsigned char *ranges = note->bytes + sizeof header, *end = note->bytes + note->size;
     const unsigned char *path = ranges + header.count * sizeof range;
-    for (uint64_t i = 0; i < header.count; i++) {
+    for (uint64_t i = 0; i < header.count && error->status == HS_OK; i++) {
         const unsigned char *path_end = memchr(path, 0, (size_t)(end - path));
         if (!path_end)
             return;

@@ -8,17 +8,28 @@
 
 #include "base/text.h"
 
-static bool map_file(hs_image *image, hs_error *error) {
+static bool is_usable(const char *path, const struct stat *status, hs_error *error) {
+    if (!S_ISREG(status->st_mode))
+        return hs_error_set(error, HS_BAD_INPUT, "%s is not a regular file", path);
+    return status->st_size > 0 || hs_error_set(error, HS_BAD_INPUT, "%s is empty", path);
+}
+
+int hs_open_regular(const char *path, hs_error *error) {
     struct stat status;
     /* Opening a device can have effects, so look before opening as well as after. */
-    if (stat(image->path, &status) == 0 && !S_ISREG(status.st_mode))
-        return hs_error_set(error, HS_BAD_INPUT, "%s is not a regular file", image->path);
-    HS_AUTO_CLOSE int fd = open(image->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (fd < 0 || fstat(fd, &status) != 0)
-        return hs_error_set(error, HS_BAD_INPUT, "cannot open %s: %s", image->path,
-                            strerror(errno));
-    if (!S_ISREG(status.st_mode) || status.st_size == 0)
-        return hs_error_set(error, HS_BAD_INPUT, "%s is empty", image->path);
+    if (stat(path, &status) == 0 && !is_usable(path, &status, error))
+        return -1;
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        hs_error_set(error, HS_BAD_INPUT, "cannot open %s: %s", path, strerror(errno));
+    return fd;
+}
+
+static bool map_file(hs_image *image, int fd, hs_error *error) {
+    struct stat status = {0};
+    fstat(fd, &status);
+    if (!is_usable(image->path, &status, error))
+        return false;
     void *bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes == MAP_FAILED)
         return hs_error_set(error, HS_BAD_INPUT, "cannot map %s: %s", image->path, strerror(errno));
@@ -28,17 +39,23 @@ static bool map_file(hs_image *image, hs_error *error) {
 }
 
 hs_image *hs_image_open(const char *path, hs_error *error) {
-    size_t path_size = strlen(path) + 1;
-    hs_image *image = calloc(1, sizeof *image + path_size);
+    HS_AUTO_CLOSE int fd = hs_open_regular(path, error);
+    return fd < 0 ? NULL : hs_image_of(fd, path, error);
+}
+
+hs_image *hs_image_of(int fd, const char *name, hs_error *error) {
+    size_t name_size = strlen(name) + 1;
+    hs_image *image = calloc(1, sizeof *image + name_size);
     if (!image) {
         hs_error_no_memory(error);
         return NULL;
     }
-    image->path = memcpy(image + 1, path, path_size);
-    if (!map_file(image, error)) {
+    image->path = memcpy(image + 1, name, name_size);
+    if (!map_file(image, fd, error)) {
         free(image);
         return NULL;
     }
+    hs_watch_image(image);
     elf_version(EV_CURRENT);
     if (image->size >= sizeof(Elf64_Ehdr) && memcmp(image->bytes, ELFMAG, SELFMAG) == 0 &&
         image->bytes[EI_CLASS] == ELFCLASS64 && image->bytes[EI_DATA] == ELFDATA2LSB)
@@ -50,6 +67,7 @@ void hs_image_close(hs_image *image) {
     if (!image)
         return;
     elf_end(image->elf);
+    hs_unwatch_image(image);
     munmap((void *)image->bytes, image->size);
     free(image);
 }

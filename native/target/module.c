@@ -7,29 +7,43 @@
 
 static const char DELETED[] = " (deleted)";
 
+enum { MAX_NAMESAKES = 64 };
+
+/* A library that is mapped twice is two modules; each mapping joins the nearest start below. */
+static hs_module *nearest_module(hs_module *latest, const hs_file_mapping *mapping) {
+    hs_module *nearest = NULL;
+    for (hs_module *module = latest; module; module = module->namesake) {
+        bool fits = mapping->file_offset == 0 ? module->start == mapping->start
+                                              : module->start <= mapping->start;
+        if (fits && (!nearest || module->start > nearest->start))
+            nearest = module;
+    }
+    return nearest;
+}
+
 hs_module *hs_module_for(hs_target *target, const hs_file_mapping *mapping, hs_error *error) {
+    char path[PATH_MAX];
     size_t length = strlen(mapping->path);
     if (hs_ends_with(mapping->path, DELETED))
         length -= strlen(DELETED);
-    /* A library that is mapped twice is two modules; each mapping joins the nearest start below. */
-    hs_module *nearest = NULL;
-    HS_EACH (known, &target->modules) {
-        hs_module *module = *known;
-        bool fits = mapping->file_offset == 0 ? module->start == mapping->start
-                                              : module->start <= mapping->start;
-        if (fits && (!nearest || module->start > nearest->start) &&
-            strncmp(module->path, mapping->path, length) == 0 && !module->path[length])
-            nearest = module;
-    }
-    if (nearest)
-        return nearest;
-    hs_module *module = hs_arena_alloc(&target->arena, 1, sizeof *module);
-    if (!module || !(module->path = hs_arena_text(&target->arena, mapping->path, length))) {
+    snprintf(path, sizeof path, "%.*s", (int)hs_min(length, sizeof path), mapping->path);
+    hs_module *latest = hs_names_get(&target->modules_by_path, path);
+    hs_module *module = nearest_module(latest, mapping);
+    if (module)
+        return module;
+    /* Only a data file is mapped this often, and its start means nothing. */
+    if (latest && latest->namesakes == MAX_NAMESAKES)
+        return latest;
+    module = hs_arena_alloc(&target->arena, 1, sizeof *module);
+    if (!module || !(module->path = hs_arena_text(&target->arena, path, strlen(path)))) {
         hs_error_no_memory(error);
         return NULL;
     }
     module->start = mapping->file_offset == 0 ? mapping->start : 0;
+    module->namesake = latest;
+    module->namesakes = latest ? latest->namesakes + 1 : 0;
     HS_VEC_PUSH(&target->arena, error, &target->modules, module);
+    hs_names_put(&target->modules_by_path, module, error);
     return module;
 }
 
@@ -51,24 +65,42 @@ hs_module *hs_module_named(hs_target *target, const char *name) {
     return any;
 }
 
-/* Memory as the target itself has it. Evidence about a file must not come from that file. */
-static bool read_own(hs_target *target, uint64_t address, void *buffer, size_t size) {
+bool hs_read_own(hs_target *target, uint64_t address, void *buffer, size_t size) {
     hs_error ignored = {0};
-    if (target->kind == HS_CORE && !hs_target_peek(target, address, size))
-        return false;
+    /* Page by page, since mprotect can split a segment anywhere. */
+    for (uint64_t done = 0; target->kind == HS_CORE && done < size;) {
+        uint64_t part = hs_min(size - done, HS_PAGE - (address + done) % HS_PAGE);
+        if (!hs_target_peek(target, address + done, part))
+            return false;
+        done += part;
+    }
     return hs_target_read(target, address, buffer, size, &ignored);
+}
+
+/* patchelf moves the program headers to a segment of their own, at the end of the file. */
+static bool read_at_offset(hs_target *target, const hs_module *module, uint64_t offset,
+                           void *buffer, size_t size) {
+    if (offset < HS_PAGE)
+        return hs_read_own(target, module->start + offset, buffer, size);
+    /* From the last, as the loader's reservation between segments maps file offsets too. */
+    for (size_t i = target->files.count; i-- > 0;) {
+        const hs_file_mapping *mapping = &target->files.items[i];
+        uint64_t within = offset - mapping->file_offset;
+        if (mapping->module == module && within < mapping->end - mapping->start &&
+            hs_read_own(target, mapping->start + within, buffer, size))
+            return true;
+    }
+    return false;
 }
 
 static bool read_elf_header(hs_target *target, hs_module *module) {
     unsigned char page[HS_PAGE];
     Elf64_Ehdr file;
-    if (!module->start || !read_own(target, module->start, page, sizeof page))
-        return false;
-    memcpy(&file, page, sizeof file);
-    size_t table_size = file.e_phnum * sizeof(Elf64_Phdr);
-    if (memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 || file.e_ident[EI_CLASS] != ELFCLASS64 ||
+    if (!module->start || !hs_read_own(target, module->start, &file, sizeof file) ||
+        memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 || file.e_ident[EI_CLASS] != ELFCLASS64 ||
         file.e_phnum > HS_MAX_PROGRAM_HEADERS ||
-        !read_own(target, module->start + file.e_phoff, module->headers, table_size))
+        !read_at_offset(target, module, file.e_phoff, module->headers,
+                        file.e_phnum * sizeof(Elf64_Phdr)))
         return false;
     module->header_count = file.e_phnum;
     for (size_t i = 0; i < module->header_count; i++)
@@ -78,7 +110,7 @@ static bool read_elf_header(hs_target *target, hs_module *module) {
         const Elf64_Phdr *header = &module->headers[i];
         size_t size = hs_min(header->p_filesz, sizeof page);
         if (header->p_type != PT_NOTE ||
-            !read_own(target, module->bias + header->p_vaddr, page, size))
+            !hs_read_own(target, module->bias + header->p_vaddr, page, size))
             continue;
         hs_note note;
         for (const unsigned char *cursor = page; hs_next_note(&cursor, page + size, &note);)
@@ -88,105 +120,32 @@ static bool read_elf_header(hs_target *target, hs_module *module) {
 }
 
 bool hs_module_is_elf(hs_target *target, hs_module *module) {
+    pthread_mutex_lock(&target->lock);
     if (!module->examined)
         module->is_elf = read_elf_header(target, module);
     module->examined = true;
+    pthread_mutex_unlock(&target->lock);
     return module->is_elf;
 }
 
-/* The first page holds every segment's size and the section table's place, so another build all
- * but never shares it. Read-only data is sampled too; code is not, as breakpoints change it. */
-static bool same_content(hs_target *target, const hs_module *module, const hs_image *image) {
-    enum { SAMPLES = 64 };
-    unsigned char page[HS_PAGE];
-    if (!read_own(target, module->start, page, sizeof page) ||
-        memcmp(page, image->bytes, hs_min(sizeof page, image->size)) != 0)
-        return false;
-    for (size_t i = 0; i < module->header_count; i++) {
-        const Elf64_Phdr *header = &module->headers[i];
-        if (header->p_type != PT_LOAD)
-            continue;
-        if (header->p_offset > image->size || header->p_filesz > image->size - header->p_offset)
-            return false;
-        if (header->p_flags != PF_R || target->kind == HS_REMOTE)
-            continue;
-        uint64_t step = hs_max(HS_PAGE, header->p_filesz / SAMPLES);
-        for (uint64_t at = 0; at < header->p_filesz; at += step) {
-            size_t size = hs_min(sizeof page, header->p_filesz - at);
-            if (read_own(target, module->bias + header->p_vaddr + at, page, size) &&
-                memcmp(page, image->bytes + header->p_offset + at, size) != 0)
-                return false;
-        }
-    }
-    return true;
-}
-
-static bool same_build(hs_target *target, const hs_module *module, const hs_image *image) {
-    char build_id[HS_BUILD_ID_TEXT];
-    hs_image_build_id(image, build_id);
-    return image->elf && hs_equal(build_id, module->build_id) &&
-           (build_id[0] || same_content(target, module, image));
-}
-
-static hs_image *open_copy(hs_target *target, const hs_module *module, hs_error *error) {
-    char path[2 * PATH_MAX];
-    snprintf(path, sizeof path, "%s%s", target->file_root, module->path);
-    return hs_image_open(path, error);
-}
-
-static void refuse(hs_target *target, hs_module *module, const hs_error *error) {
-    module->refusal = hs_arena_text(&target->arena, error->message, strlen(error->message));
-    if (!module->refusal)
-        module->refusal = "hsprobe ran out of memory";
-}
-
-static void search(hs_target *target, hs_module *module) {
-    hs_error error = {0};
-    HS_AUTO_IMAGE hs_image *image = NULL;
-    if (!hs_module_is_elf(target, module))
-        hs_error_set(&error, HS_BAD_INPUT, "nothing shows that %s is the file that was mapped",
-                     module->path);
-    else if ((image = open_copy(target, module, &error)) && !same_build(target, module, image))
-        hs_error_set(&error, HS_BAD_INPUT, "%s is another build than the one that was mapped%s%s",
-                     module->path, module->build_id[0] ? ", whose build id is " : "",
-                     module->build_id);
-    if (error.status != HS_OK) {
-        refuse(target, module, &error);
-        return;
-    }
-    module->image = image;
-    image = NULL;
-}
-
-const hs_image *hs_module_image(hs_target *target, hs_module *module) {
-    pthread_mutex_lock(&target->lock);
-    if (!module->searched)
-        search(target, module);
-    module->searched = true;
-    pthread_mutex_unlock(&target->lock);
-    return module->image;
-}
-
-bool hs_module_vouch(hs_target *target, hs_module *module, const void *head, size_t size) {
-    if (hs_module_image(target, module))
-        return true;
-    hs_error error = {0};
-    hs_image *image = open_copy(target, module, &error);
-    if (image && image->size >= size && memcmp(image->bytes, head, size) == 0) {
-        module->image = image;
-        return true;
-    }
-    hs_error_set(&error, HS_BAD_INPUT, "%s is not the file that was mapped", module->path);
-    refuse(target, module, &error);
-    hs_image_close(image);
+static bool has_stored_page(hs_target *target, uint64_t start, uint64_t end) {
+    HS_EACH (segment, &target->segments)
+        if (segment->start < end && segment->end > start && segment->stored)
+            return true;
     return false;
 }
 
-static bool is_read_only(const hs_module *module, uint64_t address) {
+/* A dumper that stored one piece of a split data segment left out only pieces never written to. */
+static bool is_unchanged(hs_target *target, const hs_module *module, uint64_t address,
+                         bool cut_off) {
     for (size_t i = 0; i < module->header_count; i++) {
         const Elf64_Phdr *header = &module->headers[i];
-        if (header->p_type == PT_LOAD && !(header->p_flags & PF_W) &&
-            address - module->bias - header->p_vaddr < hs_align_up(header->p_filesz, HS_PAGE))
+        uint64_t start = module->bias + header->p_vaddr;
+        if (header->p_type != PT_LOAD)
+            continue;
+        if (header->p_flags & PF_W && address - start < header->p_filesz)
+            return !cut_off && has_stored_page(target, start, start + header->p_filesz);
+        if (!(header->p_flags & PF_W) && address - start < hs_align_up(header->p_filesz, HS_PAGE))
             return true;
     }
     return false;
@@ -202,7 +161,8 @@ const unsigned char *hs_module_bytes(hs_target *target, const hs_file_mapping *m
         hs_error_set(error, HS_UNREADABLE, "%s", module->refusal);
         return NULL;
     }
-    if ((module->is_elf ? !is_read_only(module, address) : cut_off) || offset >= image->size) {
+    if ((module->is_elf ? !is_unchanged(target, module, address, cut_off) : cut_off) ||
+        offset >= image->size) {
         hs_error_set(error, HS_UNREADABLE, "%s does not hold what the process had there",
                      module->path);
         return NULL;

@@ -10,7 +10,9 @@ enum { HS_MAX_PROGRAM_HEADERS = 32 };
 
 struct hs_module {
     const char *path;
-    uint64_t start; /* where file offset 0 is mapped; 0 if it is not */
+    uint64_t start;      /* where file offset 0 is mapped; 0 if it is not */
+    hs_module *namesake; /* an earlier mapping of the same path */
+    unsigned namesakes;
 
     /* From the ELF header in target memory, after hs_module_is_elf. */
     bool examined, is_elf;
@@ -35,6 +37,16 @@ void hs_module_close(hs_module *module);
 /* By file name, such as "libjvm.so". */
 hs_module *hs_module_named(hs_target *target, const char *name);
 bool hs_module_is_elf(hs_target *target, hs_module *module);
+
+/* Memory as the target itself has it. Evidence about a file must not come from that file. */
+bool hs_read_own(hs_target *target, uint64_t address, void *buffer, size_t size);
+
+/* Try the target's JDK folders, its roots and the recorded path, and keep the first file that
+ * passes as the module's `image`. Otherwise set `refusal`. */
+typedef bool (*hs_module_test)(hs_target *target, hs_module *module, const hs_image *image,
+                               const void *evidence);
+bool hs_module_find(hs_target *target, hs_module *module, hs_module_test test,
+                    const void *evidence);
 
 /* The verified copy of an ELF module. Otherwise NULL, and `refusal` says why. */
 const hs_image *hs_module_image(hs_target *target, hs_module *module);

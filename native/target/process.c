@@ -60,6 +60,13 @@ static bool read_mappings(hs_target *target, hs_error *error) {
     return error->status == HS_OK;
 }
 
+void hs_add_live_thread(hs_target *target, hs_os_thread thread, hs_error *error) {
+    thread.host_tid = thread.tid;
+    if (target->kind == HS_PROCESS && target->own_pid != target->pid)
+        thread.tid = hs_own_id(thread.tid);
+    HS_VEC_PUSH(&target->list_arena, error, &target->threads, thread);
+}
+
 static void resume_process(hs_target *target) { hs_tracer_release(target->backend); }
 
 static bool pause_process(hs_target *target, hs_error *error) {
@@ -70,7 +77,7 @@ static bool pause_process(hs_target *target, hs_error *error) {
     HS_EACH (tracee, &tracer->tracees) {
         hs_os_thread thread = {.tid = tracee->tid};
         if (tracee->stopped && ptrace(PTRACE_GETREGS, thread.tid, NULL, &thread.registers) == 0)
-            HS_VEC_PUSH(&target->list_arena, error, &target->threads, thread);
+            hs_add_live_thread(target, thread, error);
     }
     if (error->status != HS_OK)
         resume_process(target);
@@ -86,8 +93,11 @@ hs_target *hs_open_process(int pid, bool held, hs_error *error) {
     if (!target)
         return NULL;
     target->pid = pid;
-    target->file_root = hs_arena_format(&target->arena, "/proc/%d/root", pid);
-    if (target->file_root ? read_mappings(target, error) : hs_error_no_memory(error))
+    target->own_pid = hs_own_id(pid);
+    const char *root = hs_arena_format(&target->arena, "/proc/%d/root", pid);
+    if (root || hs_error_no_memory(error))
+        HS_VEC_PUSH(&target->arena, error, &target->roots, root);
+    if (read_mappings(target, error))
         return target;
     hs_target_close(target);
     return NULL;

@@ -6,3 +6,6 @@
 /* With `held`, a debugger keeps the process stopped for the target's whole life. Otherwise it runs
  * except between hs_target_pause and hs_target_resume. */
 hs_target *hs_open_process(int pid, bool held, hs_error *error);
+
+/* List a thread by the id that this machine has for it. A debugger supplies those that it holds. */
+void hs_add_live_thread(hs_target *target, hs_os_thread thread, hs_error *error);

@@ -27,7 +27,6 @@ hs_target *hs_target_new(hs_target_kind kind, const hs_target_ops *ops, size_t b
     target->ops = ops;
     target->kind = kind;
     target->backend = target + 1;
-    target->file_root = "";
     target->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
     return target;
 }
@@ -41,10 +40,19 @@ void hs_target_close(hs_target *target) {
         hs_module_close(*module);
     if (target->ops->close)
         target->ops->close(target);
+    hs_names_free(&target->modules_by_path);
     hs_arena_free(&target->list_arena);
     hs_arena_free(&target->arena);
     free(target->pages);
     free(target);
+}
+
+bool hs_target_is_intact(hs_target *target, hs_error *error) {
+    HS_EACH (module, &target->modules)
+        if (!hs_image_is_intact((*module)->image, error) ||
+            !hs_image_is_intact((*module)->debug_image, error))
+            return false;
+    return !target->ops->is_intact || target->ops->is_intact(target, error);
 }
 
 void hs_target_clear_lists(hs_target *target) {

@@ -5,6 +5,7 @@
 #include <sys/user.h>
 
 #include "base/arena.h"
+#include "base/map.h"
 
 enum { HS_PAGE = 4096 };
 
@@ -28,8 +29,9 @@ typedef struct {
 } hs_file_mapping;
 
 typedef struct {
-    int tid;
+    int tid; /* as the process itself knows it, should it be in a pid namespace */
     struct user_regs_struct registers;
+    int host_tid; /* of a live thread, as this machine knows it */
 } hs_os_thread;
 
 typedef struct hs_target hs_target;
@@ -42,6 +44,8 @@ typedef struct {
     /* Optional: hold the process still and refresh the target's lists; let it go again. */
     bool (*pause)(hs_target *target, hs_error *error);
     void (*resume)(hs_target *target);
+    /* Optional: false, with the cause, if what was read so far cannot be trusted. */
+    bool (*is_intact)(hs_target *target, hs_error *error);
     void (*close)(hs_target *target);
 } hs_target_ops;
 
@@ -50,9 +54,12 @@ struct hs_target {
     void *backend;
     hs_target_kind kind; /* HS_REMOTE can be read from the opening thread only */
     int pid;
+    int own_pid;            /* of an HS_PROCESS, inside its pid namespace */
     int signal;             /* that ended the process; 0 for a live one or an outside dump */
     uint64_t missing_bytes; /* cut from the end of a core */
-    const char *file_root;  /* under which the process's paths are found; "" for this machine's */
+    bool lost_notes;        /* with them: the registers and the list of mapped files */
+    hs_strings roots;       /* folders that stand for the process's "/", tried before our own */
+    hs_strings jdks;        /* folders that may hold a copy of its JDK */
 
     /* On a live process these three are rebuilt at each pause. */
     HS_VEC(hs_segment) segments;
@@ -61,6 +68,7 @@ struct hs_target {
     hs_arena list_arena;
 
     HS_VEC(hs_module *) modules;
+    hs_names modules_by_path;
     hs_arena arena;
     pthread_mutex_t lock; /* recursive; guards what reads fill in lazily */
     struct hs_page_cache *pages;
@@ -75,6 +83,8 @@ void hs_target_add_file(hs_target *target, hs_file_mapping mapping, hs_error *er
 void hs_target_sort_lists(hs_target *target);
 
 void hs_target_close(hs_target *target);
+/* Call after some work and before using its result. See hs_guard_images. */
+bool hs_target_is_intact(hs_target *target, hs_error *error);
 
 /* Read all of the range or fail with HS_UNREADABLE. Absent memory is never given as zeros.
  * Safe from several threads at once, unless the target is HS_REMOTE. */

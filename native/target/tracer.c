@@ -14,11 +14,11 @@ enum { STOP_TIMEOUT_SECONDS = 10, POLL_NANOSECONDS = 20000 };
 
 typedef struct {
     char state; /* 0 when the thread is gone */
-    int tracer;
+    int tracer, own_id;
 } thread_status;
 
 static thread_status status_of(int tid) {
-    thread_status status = {0};
+    thread_status status = {.own_id = tid};
     char line[256];
     snprintf(line, sizeof line, "/proc/%d/status", tid);
     FILE *file = fopen(line, "re");
@@ -29,10 +29,14 @@ static thread_status status_of(int tid) {
             status.state = line[7];
         if (strncmp(line, "TracerPid:", 10) == 0)
             status.tracer = (int)strtol(line + 10, NULL, 10);
+        if (strncmp(line, "NSpid:\t", 7) == 0)
+            status.own_id = (int)strtol(strrchr(line, '\t'), NULL, 10);
     }
     fclose(file);
     return status;
 }
+
+int hs_own_id(int tid) { return status_of(tid).own_id; }
 
 static bool has_ended(int tid) {
     char state = status_of(tid).state;

@@ -20,5 +20,8 @@ typedef struct {
 bool hs_tracer_hold(hs_tracer *tracer, int pid, hs_error *error);
 void hs_tracer_release(hs_tracer *tracer);
 
+/* A thread's id in its own pid namespace, which is the one that the JVM records. */
+int hs_own_id(int tid);
+
 /* Say why `errno_value` kept us from the process, and what to do. Always false. */
 bool hs_explain_denial(int pid, int errno_value, hs_error *error);

@@ -1,0 +1,31 @@
+"""A sparse core of a live process."""
+
+from __future__ import annotations
+
+import os
+import time
+from dataclasses import dataclass
+
+from hsprobe import _core
+from hsprobe.files import output_file
+from hsprobe.records import Result
+from hsprobe.vm import StrPath, Vm
+
+
+@dataclass(frozen=True)
+class Snapshot(Result):
+    path: str
+    size: int
+    size_on_disk: int
+    pause_seconds: float
+
+
+def write_snapshot(vm: Vm, path: StrPath, *, force: bool = False) -> Snapshot:
+    """Write a core that gdb, lldb and hsprobe open. The process runs on afterwards."""
+    with output_file(path, force=force) as file:
+        start = time.perf_counter()
+        _core.write_snapshot(vm._session, file.fileno(), os.fsencode(path))
+        pause = time.perf_counter() - start
+        os.fsync(file.fileno())  # a full disk may show only now
+        status = os.fstat(file.fileno())
+    return Snapshot((), os.fspath(path), status.st_size, status.st_blocks * 512, round(pause, 4))

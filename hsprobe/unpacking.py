@@ -1,0 +1,93 @@
+"""Gives a core's bytes as one file, however they were packed."""
+
+from __future__ import annotations
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import TYPE_CHECKING, BinaryIO
+
+from hsprobe.errors import InputError
+from hsprobe.files import output_file
+
+if TYPE_CHECKING:
+    from hsprobe.vm import StrPath
+
+# gzip, zstd, pzstd, lz4 in its two framings, xz, bzip2 and zip.
+PACKED = (
+    b"\x1f\x8b",
+    b"\x28\xb5\x2f\xfd",
+    b"\x50\x2a\x4d\x18",
+    b"\x04\x22\x4d\x18",
+    b"\x02\x21\x4c\x18",
+    b"\xfd7zXZ\0",
+    b"BZh",
+    b"PK\x03\x04",
+)
+TAR_MAGIC = slice(257, 262)
+
+
+def _open_regular(path: str) -> BinaryIO:
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise InputError(f"{path} is not a regular file. Save the core to one and give that")
+        return open(path, "rb", buffering=0)
+    except OSError as error:
+        raise InputError(f"cannot open {path}: {error.strerror}") from None
+    except ValueError as error:
+        raise InputError(f"cannot open {path}: {error}") from None
+
+
+def _is_packed(file: BinaryIO) -> bool:
+    try:
+        head = os.pread(file.fileno(), TAR_MAGIC.stop, 0)
+    except OSError as error:
+        raise InputError(f"cannot read {file.name}: {error.strerror}") from None
+    is_tar = head[TAR_MAGIC] == b"ustar" and not head.startswith(b"\x7fELF")
+    return is_tar or head.startswith(PACKED)
+
+
+def _sink(keep: StrPath | None) -> tuple[AbstractContextManager[BinaryIO], str]:
+    if keep is not None:
+        if os.path.lexists(keep):
+            raise InputError(f"--keep-core: {os.fspath(keep)} exists. Give another name")
+        return output_file(keep), os.fspath(keep)
+    import tempfile
+
+    # /tmp is often memory. The file never has a name, so it goes even if we are killed.
+    usual = "/var/tmp" if os.access("/var/tmp", os.W_OK) else None
+    try:
+        folder = os.environ.get("TMPDIR") or usual or tempfile.gettempdir()
+        return tempfile.TemporaryFile(dir=folder), folder
+    except OSError as error:
+        raise InputError(
+            f"cannot make a temporary file to unpack the core: {error.strerror}. "
+            "Name a folder for it in TMPDIR"
+        ) from None
+
+
+@contextmanager
+def core_file(path: str, keep: StrPath | None = None) -> Iterator[tuple[int, str | None]]:
+    """Yield a descriptor of the plain core, and what was wrong with its packing, if anything."""
+    with _open_regular(path) as source:
+        if not _is_packed(source):
+            if keep is not None:
+                raise InputError(f"--keep-core is for a compressed core, and {path} is not one")
+            yield source.fileno(), None
+            return
+        from hsprobe._unpack import unpack_core
+
+        opener, place = _sink(keep)
+        with opener as sink:
+            failure, damage = unpack_core(
+                source.fileno(), sink.fileno(), os.fsencode(path), os.fsencode(place)
+            )
+            if failure:
+                raise InputError(os.fsdecode(failure))
+            unpacked = os.dup(sink.fileno())
+    # Outside that block, so that a kept core stays even if it turns out to be no JVM's.
+    try:
+        yield unpacked, os.fsdecode(damage) if damage else None
+    finally:
+        os.close(unpacked)

@@ -1,0 +1,74 @@
+#include "snapshot/notes.h"
+
+#include <string.h>
+#include <sys/procfs.h>
+#include <sys/ptrace.h>
+
+static const char OWNER[8] = "CORE"; /* with its padding */
+
+static void begin_note(FILE *out, uint32_t type, size_t size) {
+    Elf64_Nhdr header = {.n_namesz = sizeof "CORE", .n_descsz = (uint32_t)size, .n_type = type};
+    fwrite(&header, sizeof header, 1, out);
+    fwrite(OWNER, sizeof OWNER, 1, out);
+}
+
+static void end_note(FILE *out, size_t size) { fwrite("\0\0\0", 1, -size % 4, out); }
+
+static void write_note(FILE *out, uint32_t type, const void *bytes, size_t size) {
+    begin_note(out, type, size);
+    fwrite(bytes, 1, size, out);
+    end_note(out, size);
+}
+
+static void write_process(hs_probe *p, FILE *out) {
+    struct elf_prpsinfo process = {.pr_sname = 'T', .pr_pid = p->target->own_pid};
+    hs_read_proc(p, "comm", process.pr_fname, sizeof process.pr_fname);
+    process.pr_fname[strcspn(process.pr_fname, "\n")] = 0;
+    size_t length = hs_read_proc(p, "cmdline", process.pr_psargs, sizeof process.pr_psargs);
+    for (size_t i = 0; i + 1 < length; i++)
+        if (!process.pr_psargs[i])
+            process.pr_psargs[i] = ' ';
+    write_note(out, NT_PRPSINFO, &process, sizeof process);
+
+    char auxiliary[HS_PAGE];
+    write_note(out, NT_AUXV, auxiliary, hs_read_proc(p, "auxv", auxiliary, sizeof auxiliary));
+}
+
+static void write_thread(const hs_os_thread *thread, FILE *out) {
+    struct user_fpregs_struct floating;
+    struct elf_prstatus status = {.pr_pid = thread->tid};
+    memcpy(&status.pr_reg, &thread->registers, sizeof thread->registers);
+    /* This fails where a debugger's server is the tracer, and the core does without. */
+    status.pr_fpvalid = ptrace(PTRACE_GETFPREGS, thread->host_tid, NULL, &floating) == 0;
+    write_note(out, NT_PRSTATUS, &status, sizeof status);
+    if (status.pr_fpvalid)
+        write_note(out, NT_FPREGSET, &floating, sizeof floating);
+}
+
+static void write_files(const hs_snapshot_plan *plan, FILE *out) {
+    uint64_t header[] = {0, HS_PAGE};
+    size_t size = sizeof header;
+    HS_EACH (mapping, plan)
+        if (mapping->path[0]) {
+            header[0]++;
+            size += 3 * sizeof(uint64_t) + strlen(mapping->path) + 1;
+        }
+    begin_note(out, NT_FILE, size);
+    fwrite(header, sizeof header, 1, out);
+    HS_EACH (mapping, plan) {
+        uint64_t range[] = {mapping->start, mapping->end, mapping->file_offset / HS_PAGE};
+        if (mapping->path[0])
+            fwrite(range, sizeof range, 1, out);
+    }
+    HS_EACH (mapping, plan)
+        if (mapping->path[0])
+            fwrite(mapping->path, 1, strlen(mapping->path) + 1, out);
+    end_note(out, size);
+}
+
+void hs_write_core_notes(hs_probe *p, const hs_snapshot_plan *plan, FILE *out) {
+    write_process(p, out);
+    write_files(plan, out);
+    HS_EACH (thread, &p->target->threads)
+        write_thread(thread, out);
+}

@@ -1,0 +1,109 @@
+#include "snapshot/plan.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "target/tracer.h"
+
+/* Bits of coredump_filter. */
+enum { PRIVATE_FILES = 1 << 2 };
+/* An unchanged file above these sizes is data that says nothing about the VM. A shared one that is
+ * small may be its performance counters. */
+enum { LARGEST_PRIVATE_FILE = 512 << 20, LARGEST_SHARED_FILE = 2 << 20 };
+
+int hs_open_proc(const hs_probe *p, const char *name) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", p->target->pid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+size_t hs_read_proc(const hs_probe *p, const char *name, char *buffer, size_t size) {
+    HS_AUTO_CLOSE int fd = hs_open_proc(p, name);
+    ssize_t count = fd < 0 ? 0 : read(fd, buffer, size - 1);
+    size_t length = count < 0 ? 0 : (size_t)count;
+    buffer[length] = 0;
+    return length;
+}
+
+static void add_mapping(hs_probe *p, hs_snapshot_plan *plan, const char *line) {
+    hs_planned_mapping mapping = {0};
+    char modes[5];
+    unsigned major, minor;
+    int path_at = 0;
+    // NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n", &mapping.start,
+               &mapping.end, modes, &mapping.file_offset, &major, &minor, &mapping.inode,
+               &path_at) != 7)
+        return;
+    mapping.permissions =
+        (modes[0] == 'r' ? PF_R : 0) | (modes[1] == 'w' ? PF_W : 0) | (modes[2] == 'x' ? PF_X : 0);
+    mapping.shared = modes[3] == 's';
+    mapping.device = (uint64_t)major << 32 | minor;
+    mapping.path = line[path_at] == '/' ? hs_format(p, "%s", line + path_at) : "";
+    /* The kernel fills this one on demand, and debuggers unwind through it. */
+    mapping.modified = hs_equal(line + path_at, "[vdso]");
+    mapping.keeping = mapping.modified ? HS_KEEP_ALL : HS_KEEP_NOTHING;
+    HS_PUSH(p, plan, mapping);
+}
+
+static void add_detail(hs_planned_mapping *mapping, const char *line) {
+    const char *value = strchr(line, ':');
+    bool some = value && strtoull(value + 1, NULL, 10) > 0;
+    bool own = hs_starts_with(line, "Anonymous:") || hs_starts_with(line, "Swap:") ||
+               strstr(line, "_Hugetlb:");
+    mapping->modified |= some && own;
+    mapping->populated |= some && (own || hs_starts_with(line, "Rss:"));
+    /* Device memory, and what the process asked to keep out of dumps. */
+    if (hs_starts_with(line, "VmFlags:"))
+        mapping->undumpable = strstr(line, " dd") || strstr(line, " io") || strstr(line, " pf");
+}
+
+static bool begins_elf(hs_probe *p, const hs_planned_mapping *mapping) {
+    char magic[SELFMAG];
+    return mapping->file_offset == 0 && hs_read_own(p->target, mapping->start, magic, SELFMAG) &&
+           memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+static uint64_t bytes_to_keep(hs_probe *p, const hs_planned_mapping *mapping, uint64_t filter) {
+    uint64_t size = mapping->end - mapping->start;
+    if (!(mapping->permissions & PF_R) || mapping->undumpable)
+        return 0;
+    /* Without a name it is memory: ZGC's heap, say. */
+    if (mapping->shared)
+        return hs_ends_with(mapping->path, " (deleted)") || size <= LARGEST_SHARED_FILE ? size : 0;
+    if (!mapping->path[0] || mapping->modified || hs_ends_with(mapping->path, " (deleted)") ||
+        (filter & PRIVATE_FILES && size <= LARGEST_PRIVATE_FILE))
+        return size;
+    return begins_elf(p, mapping) ? HS_PAGE : 0;
+}
+
+hs_snapshot_plan hs_plan_snapshot(hs_probe *p) {
+    hs_snapshot_plan plan = {0};
+    FILE *smaps = fdopen(hs_open_proc(p, "smaps"), "r");
+    if (!smaps) {
+        hs_explain_denial(p->target->pid, errno, &p->error);
+        return plan;
+    }
+    HS_AUTO_FREE char *line = NULL;
+    for (size_t capacity = 0; getline(&line, &capacity, smaps) > 0 && hs_ok(p);) {
+        line[strcspn(line, "\n")] = 0;
+        if (line[0] < 'A' || line[0] > 'Z')
+            add_mapping(p, &plan, line);
+        else if (plan.count)
+            add_detail(&plan.items[plan.count - 1], line);
+    }
+    fclose(smaps);
+
+    char filter[32];
+    hs_read_proc(p, "coredump_filter", filter, sizeof filter);
+    HS_EACH (mapping, &plan) {
+        mapping->stored = bytes_to_keep(p, mapping, strtoull(filter, NULL, 16));
+        bool anonymous = !mapping->path[0] && !mapping->shared;
+        if (mapping->stored && mapping->keeping == HS_KEEP_NOTHING)
+            mapping->keeping = anonymous ? HS_KEEP_TOUCHED : HS_KEEP_ALL;
+    }
+    return plan;
+}

@@ -1,0 +1,135 @@
+/* Finds a module's file on this machine. Since each candidate must prove itself, we can guess. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "target/module.h"
+
+/* jre/lib/amd64/server/libjvm.so is as deep as a JDK's files lie. */
+enum { DEEPEST_IN_JDK = 5 };
+
+/* The first page holds every segment's size and the section table's place, so another build all
+ * but never shares it. Read-only data is sampled too; code is not, as breakpoints change it. */
+static bool same_content(hs_target *target, const hs_module *module, const hs_image *image) {
+    enum { SAMPLES = 64 };
+    unsigned char page[HS_PAGE];
+    if (!hs_read_own(target, module->start, page, sizeof page) ||
+        memcmp(page, image->bytes, hs_min(sizeof page, image->size)) != 0)
+        return false;
+    for (size_t i = 0; i < module->header_count; i++) {
+        const Elf64_Phdr *header = &module->headers[i];
+        if (header->p_type != PT_LOAD)
+            continue;
+        if (header->p_offset > image->size || header->p_filesz > image->size - header->p_offset)
+            return false;
+        if (header->p_flags != PF_R || target->kind == HS_REMOTE)
+            continue;
+        uint64_t step = hs_max(HS_PAGE, header->p_filesz / SAMPLES);
+        for (uint64_t at = 0; at < header->p_filesz; at += step) {
+            size_t size = hs_min(sizeof page, header->p_filesz - at);
+            if (hs_read_own(target, module->bias + header->p_vaddr + at, page, size) &&
+                memcmp(page, image->bytes + header->p_offset + at, size) != 0)
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool same_build(hs_target *target, hs_module *module, const hs_image *image,
+                       const void *unused) {
+    char build_id[HS_BUILD_ID_TEXT];
+    hs_image_build_id(image, build_id);
+    return image->elf && (module->build_id[0] ? hs_equal(build_id, module->build_id)
+                                              : same_content(target, module, image));
+}
+
+/* A live process keeps a deleted or replaced file reachable, though only for root. */
+static const char *path_through_proc(const hs_target *target, const hs_module *module,
+                                     hs_arena *arena) {
+    const hs_file_mapping *first = hs_target_file(target, module->start);
+    if (target->kind != HS_PROCESS || !first)
+        return NULL;
+    return hs_arena_format(arena, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, target->pid,
+                           first->start, first->end);
+}
+
+static hs_strings candidates(const hs_target *target, const hs_module *module, hs_arena *arena) {
+    hs_error error = {0};
+    hs_strings paths = {0};
+    HS_EACH (jdk, &target->jdks) {
+        const char *tail = module->path + strlen(module->path);
+        for (int depth = 0; depth < DEEPEST_IN_JDK && tail > module->path; depth++) {
+            const char *slash = memrchr(module->path, '/', (size_t)(tail - module->path));
+            tail = slash ? slash : module->path;
+            HS_VEC_PUSH(arena, &error, &paths,
+                        hs_arena_format(arena, "%s/%s", *jdk, tail + (slash != NULL)));
+        }
+    }
+    HS_EACH (root, &target->roots)
+        HS_VEC_PUSH(arena, &error, &paths, hs_arena_format(arena, "%s%s", *root, module->path));
+    if (module->path[0] == '/')
+        HS_VEC_PUSH(arena, &error, &paths, module->path);
+    HS_VEC_PUSH(arena, &error, &paths, path_through_proc(target, module, arena));
+    return paths;
+}
+
+static void refuse(hs_module *module, const char *reason) {
+    module->refusal = reason ? reason : "hsprobe ran out of memory";
+}
+
+bool hs_module_find(hs_target *target, hs_module *module, hs_module_test test,
+                    const void *evidence) {
+    HS_AUTO_ARENA hs_arena scratch = {0};
+    hs_strings paths = candidates(target, module, &scratch);
+    const char *impostor = NULL;
+    HS_EACH (path, &paths) {
+        hs_error ignored = {0};
+        hs_image *image = *path ? hs_image_open(*path, &ignored) : NULL;
+        if (image && test(target, module, image, evidence)) {
+            module->image = image;
+            return true;
+        }
+        if (image && !impostor)
+            impostor = *path;
+        hs_image_close(image);
+    }
+    const char *id = module->build_id[0] ? ", whose build id is " : "";
+    refuse(module, impostor
+                       ? hs_arena_format(&target->arena,
+                                         "%s is another build than the one that was mapped%s%s "
+                                         "(give the right one with --jdk DIR or --sysroot DIR)",
+                                         impostor, id, module->build_id)
+                       : hs_arena_format(&target->arena,
+                                         "no copy was found of %s%s%s (give it with --jdk DIR or "
+                                         "--sysroot DIR)",
+                                         module->path, id, module->build_id));
+    return false;
+}
+
+const hs_image *hs_module_image(hs_target *target, hs_module *module) {
+    pthread_mutex_lock(&target->lock);
+    if (!module->searched && hs_module_is_elf(target, module))
+        hs_module_find(target, module, same_build, NULL);
+    else if (!module->searched)
+        refuse(module,
+               hs_arena_format(&target->arena, "nothing shows that %s is the file that was mapped",
+                               module->path));
+    module->searched = true;
+    pthread_mutex_unlock(&target->lock);
+    return module->image;
+}
+
+typedef struct {
+    const void *bytes;
+    size_t size;
+} file_head;
+
+static bool begins_alike(hs_target *target, hs_module *module, const hs_image *image,
+                         const void *evidence) {
+    const file_head *head = evidence;
+    return image->size >= head->size && memcmp(image->bytes, head->bytes, head->size) == 0;
+}
+
+bool hs_module_vouch(hs_target *target, hs_module *module, const void *head, size_t size) {
+    return hs_module_image(target, module) ||
+           hs_module_find(target, module, begins_alike, &(file_head){head, size});
+}

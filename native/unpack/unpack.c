@@ -1,0 +1,185 @@
+#include "unpack/unpack.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <zlib.h>
+
+#include "base/sparse.h"
+#include "target/file_kinds.h"
+
+enum { BLOCK = 1 << 18, MAX_ENTRIES = 1000000 };
+/* Sixteen terabytes, which is all that ext4 gives a file. */
+static const uint64_t LARGEST_CORE = UINT64_C(1) << 44;
+
+typedef struct {
+    hs_unpacking *job;
+    hs_error *error;
+    struct archive *archive;
+    uint64_t source_size;
+    gzFile gzip;
+    unsigned char gzip_block[BLOCK];
+    char core[256];  /* its name in the archive, once found */
+    hs_error reason; /* why the last file was no core */
+} reader;
+
+/* libarchive does not verify gzip's checksum, and a flipped bit would give wrong answers. */
+static la_ssize_t read_gzip(struct archive *archive, void *context, const void **block) {
+    reader *in = context;
+    int count = gzread(in->gzip, in->gzip_block, BLOCK), code;
+    const char *message = gzerror(in->gzip, &code);
+    *block = in->gzip_block;
+    if (count > 0 || code == Z_OK)
+        return count;
+    const char *after_name = strstr(message, ": ");
+    archive_set_error(archive, EILSEQ, "%s", after_name ? after_name + 2 : message);
+    return -1;
+}
+
+static int open_source(reader *in) {
+    struct archive *archive = in->archive;
+    int source = in->job->source;
+    archive_read_support_filter_zstd(archive);
+    archive_read_support_filter_lz4(archive);
+    archive_read_support_filter_xz(archive);
+    archive_read_support_filter_bzip2(archive);
+    archive_read_support_format_tar(archive);
+    archive_read_support_format_zip(archive);
+    archive_read_support_format_raw(archive);
+    unsigned char magic[2] = {0};
+    if (pread(source, magic, sizeof magic, 0) < 0 || magic[0] != 0x1f || magic[1] != 0x8b)
+        return archive_read_open_fd(archive, source, BLOCK);
+    in->gzip = gzdopen(fcntl(source, F_DUPFD_CLOEXEC, 0), "rb");
+    if (!in->gzip)
+        return ARCHIVE_FATAL;
+    gzbuffer(in->gzip, BLOCK);
+    return archive_read_open(archive, in, NULL, read_gzip, NULL);
+}
+
+static bool note_damage(reader *in) {
+    const char *cause = archive_error_string(in->archive);
+    return hs_error_set(&in->job->damage, HS_BAD_INPUT, "%s", cause ? cause : "it ends early");
+}
+
+static bool go_on(reader *in) {
+    return in->job->progress((uint64_t)lseek(in->job->source, 0, SEEK_CUR), in->source_size) ||
+           hs_error_set(in->error, HS_INTERRUPTED, "interrupted");
+}
+
+static bool cannot_write(reader *in) {
+    return hs_error_set(in->error, HS_BAD_INPUT,
+                        "cannot unpack %s to %s: %s. Make room there, or name a place with more "
+                        "in TMPDIR or with --keep-core FILE",
+                        in->job->name, in->job->place, strerror(errno));
+}
+
+typedef struct {
+    const void *bytes;
+    size_t size;
+    la_int64_t offset;
+} block;
+
+static int next_block(reader *in, block *next) {
+    int status = archive_read_data_block(in->archive, &next->bytes, &next->size, &next->offset);
+    if (status != ARCHIVE_OK && status != ARCHIVE_EOF)
+        note_damage(in);
+    return status;
+}
+
+static bool copy_core(reader *in, struct archive_entry *entry, block next) {
+    uint64_t end = 0;
+    int status = ARCHIVE_OK;
+    for (; status == ARCHIVE_OK; status = next_block(in, &next)) {
+        end = (uint64_t)next.offset + next.size;
+        if (end > LARGEST_CORE)
+            return hs_error_set(in->error, HS_BAD_INPUT, "%s unpacks to more than 16 TB",
+                                in->job->name);
+        if (!hs_write_sparse(in->job->sink, next.bytes, next.size, (uint64_t)next.offset))
+            return cannot_write(in);
+        if (!go_on(in))
+            return false;
+    }
+    /* A sparse member of a tar may end in a hole. */
+    if (status == ARCHIVE_EOF && archive_entry_sparse_count(entry) > 0)
+        end = hs_min(LARGEST_CORE, hs_max(end, (uint64_t)archive_entry_size(entry)));
+    return ftruncate(in->job->sink, (off_t)end) == 0 || cannot_write(in);
+}
+
+static bool take_entry(reader *in, struct archive_entry *entry) {
+    block first = {0};
+    if (archive_entry_filetype(entry) != AE_IFREG || next_block(in, &first) != ARCHIVE_OK)
+        return true;
+    const char *name = archive_entry_pathname(entry);
+    bool raw = archive_format(in->archive) == ARCHIVE_FORMAT_RAW;
+    if (first.offset != 0 || !hs_is_core(first.bytes, first.size)) {
+        if (raw)
+            hs_expect_core(first.bytes, first.size, in->job->name, &in->reason);
+        return !raw;
+    }
+    if (in->core[0])
+        return hs_error_set(
+            in->error, HS_BAD_INPUT,
+            "%s holds more than one core, such as %s and %s. Unpack the one to read", in->job->name,
+            in->core, name ? name : "another");
+    snprintf(in->core, sizeof in->core, "%s", name && name[0] ? name : "one");
+    return hs_expect_core(first.bytes, first.size, in->job->name, in->error) &&
+           copy_core(in, entry, first);
+}
+
+static void read_entries(reader *in) {
+    for (unsigned count = 0; !in->job->damage.status && go_on(in); count++) {
+        struct archive_entry *entry;
+        int status = archive_read_next_header(in->archive, &entry);
+        if (count == MAX_ENTRIES)
+            hs_error_set(in->error, HS_BAD_INPUT, "%s holds more than %d files. Unpack the core",
+                         in->job->name, MAX_ENTRIES);
+        if (status != ARCHIVE_EOF && status < ARCHIVE_WARN)
+            note_damage(in);
+        if (status == ARCHIVE_EOF || status < ARCHIVE_WARN || in->error->status ||
+            !take_entry(in, entry))
+            return;
+    }
+}
+
+/* A tar ends before its gzip stream does, and the checksum comes last. */
+static void finish_gzip(reader *in) {
+    const void *ignored;
+    la_ssize_t count;
+    while ((count = read_gzip(in->archive, in, &ignored)) > 0 && go_on(in))
+        ;
+    if (count < 0)
+        note_damage(in);
+}
+
+bool hs_unpack_core(hs_unpacking *job, hs_error *error) {
+    HS_AUTO_FREE reader *in = calloc(1, sizeof *in);
+    struct stat status = {0};
+    if (!in || !(in->archive = archive_read_new()))
+        return hs_error_no_memory(error);
+    fstat(job->source, &status);
+    in->job = job;
+    in->error = error;
+    in->source_size = (uint64_t)status.st_size;
+    if (open_source(in) == ARCHIVE_OK)
+        read_entries(in);
+    else
+        note_damage(in);
+    if (in->gzip && in->core[0] && !error->status && !job->damage.status)
+        finish_gzip(in);
+    archive_read_free(in->archive);
+    if (in->gzip)
+        gzclose(in->gzip);
+    if (in->core[0])
+        return error->status == HS_OK;
+    if (in->reason.status)
+        return hs_error_set(error, HS_BAD_INPUT, "once unpacked, %s", in->reason.message);
+    if (job->damage.status)
+        return hs_error_set(error, HS_BAD_INPUT, "cannot unpack %s: %s. Copy it again", job->name,
+                            job->damage.message);
+    return hs_error_set(error, HS_BAD_INPUT,
+                        "%s holds no core dump. If the core in it is compressed too, unpack the "
+                        "outer layer first",
+                        job->name);
+}
