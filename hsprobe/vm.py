@@ -14,6 +14,7 @@ from hsprobe.runtime import Flags, Identity, Info
 # Each topic is imported on first use, to keep the start-up short.
 if TYPE_CHECKING:
     from hsprobe.checks import Report
+    from hsprobe.heap import Heap
     from hsprobe.jfr import Jfr
     from hsprobe.jit import Jit
     from hsprobe.layout_report import TypeLayout
@@ -73,6 +74,12 @@ class Vm:
         from hsprobe.nmt import Nmt
 
         return Nmt(self, self._session)
+
+    @property
+    def heap(self) -> Heap:
+        from hsprobe.heap import Heap
+
+        return Heap(self, self._session)
 
     @property
     def jfr(self) -> Jfr:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib.util
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Callable, Generic, TypeVar
@@ -22,7 +22,9 @@ MODULES = {
     "check": "check",
     "code": "jit",
     "flags": "runtime",
+    "heap": "heap",
     "info": "runtime",
+    "inspect": "objects",
     "jfr": "jfr",
     "layout": "layout",
     "memory": "memory",
@@ -40,6 +42,12 @@ class Argument:
     def __init__(self, *names: str, **settings: Any) -> None:
         self.names = names
         self.settings = settings
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) < 1 << 63:
+        raise ArgumentTypeError(f"`{text}` is not a positive number")
+    return int(text)
 
 
 FORCE = Argument("--force", action="store_true", help="replace the file if it exists")

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentTypeError
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from hsprobe.commands import Argument, Call, Command, register
+from hsprobe.commands import Argument, Call, Command, positive, register
 from hsprobe.commands.nmt_summary import SCALES, Scale, SummaryText, peak_text
 from hsprobe.commands.printer import Printer, Styled
 from hsprobe.errors import InputError
@@ -18,12 +17,6 @@ if TYPE_CHECKING:
     from hsprobe.nmt.summary import Summary
 
 STATE_STYLES = {"released": "dim", "reserved": "yellow", "committed": "green"}
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise ArgumentTypeError(f"`{text}` is not a positive number")
-    return int(text)
 
 
 SCALE = Argument(

@@ -2,20 +2,16 @@
 
 #include "vm/flags.h"
 
-static uint64_t refuse_reference(hs_probe *p, uint64_t reference) {
-    (void)reference;
-    return hs_fail(p, HS_UNAVAILABLE, "hsprobe does not read Java objects under %s",
-                   hs_current_collector(p)->name);
-}
-
 static const hs_collector COLLECTORS[] = {
-    {"G1", "UseG1GC", NULL},
-    {"Parallel", "UseParallelGC", NULL},
-    {"CMS", "UseConcMarkSweepGC", NULL},
-    {"Shenandoah", "UseShenandoahGC", refuse_reference},
-    {"ZGC", "UseZGC", refuse_reference},
-    {"Epsilon", "UseEpsilonGC", NULL},
-    {"Serial", NULL, NULL}, /* JDK 8 sets no flag when it falls back on this one */
+    {HS_G1, "G1", "UseG1GC", hs_g1_regions, hs_resolve_in_pause},
+    {HS_PARALLEL, "Parallel", "UseParallelGC", hs_parallel_regions, hs_resolve_in_pause},
+    {HS_CMS, "CMS", "UseConcMarkSweepGC", hs_generation_regions, hs_resolve_in_pause},
+    {HS_SHENANDOAH, "Shenandoah", "UseShenandoahGC", hs_shenandoah_regions, hs_shenandoah_resolve,
+     true},
+    {HS_ZGC, "ZGC", "UseZGC", hs_z_regions, hs_z_resolve, true},
+    {HS_EPSILON, "Epsilon", "UseEpsilonGC", hs_epsilon_regions, hs_resolve_in_pause},
+    /* JDK 8 sets no flag when it falls back on this one. */
+    {HS_SERIAL, "Serial", NULL, hs_generation_regions, hs_resolve_in_pause},
 };
 
 static void fill_collector(hs_probe *p, void *block) {
@@ -32,9 +28,9 @@ const hs_collector *hs_current_collector(hs_probe *p) {
     return collector ? collector : &NONE;
 }
 
-static uint64_t resolve_reference(hs_probe *p, uint64_t reference) {
+static uint64_t resolve_reference(hs_probe *p, uint64_t reference, uint64_t thread) {
     const hs_collector *collector = hs_current_collector(p);
-    return collector->resolve_reference ? collector->resolve_reference(p, reference) : reference;
+    return hs_ok(p) ? collector->resolve_reference(p, reference, thread) : 0;
 }
 
 void hs_install_read_barrier(hs_session *session) {

@@ -152,6 +152,11 @@ void hs_derive_constant(hs_probe *p, const char *name, int64_t value) {
     hs_table_add_constant(&p->fit->derived, name, value, &p->error);
 }
 
+bool hs_profile_size_agrees(hs_probe *p, const char *type_name) {
+    const hs_type *type = hs_type_in(&p->fit->profile->table, type_name);
+    return type && type->size == hs_sizeof(p, type_name);
+}
+
 bool hs_derive_from_neighbours(hs_probe *p, const char *type_name, const char *name) {
     const hs_type *type = hs_names_get(&p->fit->profile->table.types, type_name);
     const hs_field *wanted = hs_type_field(type, name);

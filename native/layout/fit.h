@@ -42,6 +42,8 @@ void hs_derive_field(hs_probe *p, const char *type, const char *name, uint64_t o
 void hs_derive_absent(hs_probe *p, const char *type, const char *name, const char *how);
 void hs_derive_size(hs_probe *p, const char *type, uint64_t size);
 void hs_derive_constant(hs_probe *p, const char *name, int64_t value);
+/* Whether the type has the same size in the profile as in VMStructs, where both know it. */
+bool hs_profile_size_agrees(hs_probe *p, const char *type);
 /* Move a field as far as its neighbours on both sides moved between the profile and VMStructs.
  * False, and no change, if they disagree. */
 bool hs_derive_from_neighbours(hs_probe *p, const char *type, const char *name);

@@ -22,7 +22,7 @@ static bool is_damage(const hs_probe *p) {
     return p->error.status == HS_UNREADABLE || p->error.status == HS_CORRUPT;
 }
 
-static void add_problem(hs_probe *p, const char *what, const char *cause, uint64_t address) {
+void hs_add_problem(hs_probe *p, const char *what, const char *cause, uint64_t address) {
     if (p->problems.count > MAX_PROBLEMS)
         return;
     HS_EACH (known, &p->problems)
@@ -40,7 +40,7 @@ HS_PRINTF(2, 0) static void list_error(hs_probe *p, const char *format, va_list 
     HS_AUTO_ARENA hs_arena scratch = {0};
     const char *what = hs_arena_vformat(&scratch, format, arguments);
     if (what || hs_error_no_memory(&p->error))
-        add_problem(p, what, error.message, error.address);
+        hs_add_problem(p, what, error.message, error.address);
 }
 
 bool hs_recover(hs_probe *p, const char *what, ...) {
@@ -137,7 +137,7 @@ void *hs_cached(hs_probe *p, const hs_cache *cache) {
     if (!entry && !(entry = fill_cache(p, cache)))
         return NULL;
     HS_EACH (problem, &entry->problems)
-        add_problem(p, problem->what, problem->cause, problem->address);
+        hs_add_problem(p, problem->what, problem->cause, problem->address);
     return entry->block;
 }
 

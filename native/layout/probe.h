@@ -21,8 +21,9 @@ typedef struct {
     hs_layout *layout;
 
     /* The collector's read barrier: from the value in a reference slot to the object's present
-     * address. gc/ installs it, so that vm/ need not know the collectors. */
-    uint64_t (*resolve_reference)(hs_probe *p, uint64_t reference);
+     * address. `thread` is the one whose frame holds the slot, or 0. gc/ installs it, so that vm/
+     * need not know the collectors. */
+    uint64_t (*resolve_reference)(hs_probe *p, uint64_t reference, uint64_t thread);
 
     /* Facts that hold until the process runs again. */
     hs_map caches;
@@ -68,6 +69,8 @@ static inline bool hs_ok(const hs_probe *p) { return p->error.status == HS_OK; }
 HS_PRINTF(2, 3) bool hs_recover(hs_probe *p, const char *what, ...);
 /* The same, but an unknown layout or a missing feature is a problem too: for optional parts. */
 HS_PRINTF(2, 3) bool hs_recover_part(hs_probe *p, const char *what, ...);
+/* List a problem that no error stands behind. */
+void hs_add_problem(hs_probe *p, const char *what, const char *cause, uint64_t address);
 /* Clear damage without a trace, after reading something that was only a guess. True if it did. */
 bool hs_forget(hs_probe *p);
 

@@ -114,6 +114,19 @@ PyObject *hs_py_run_unpaused(PyObject *session, hs_py_work work, const void *req
         return hs_py_run(session, function##_work, NULL, &(record));                               \
     }
 
+/* The same for `function(session, address)`, METH_VARARGS, from `walker(p, address, T *)`. */
+#define HS_PY_ADDRESS_QUERY(function, walker, record)                                              \
+    static void function##_work(hs_probe *p, const void *request, void *result) {                  \
+        walker(p, *(const uint64_t *)request, result);                                             \
+    }                                                                                              \
+    static PyObject *function(PyObject *module, PyObject *arguments) {                             \
+        PyObject *session;                                                                         \
+        uint64_t address;                                                                          \
+        if (!PyArg_ParseTuple(arguments, "Ok", &session, &address))                                \
+            return NULL;                                                                           \
+        return hs_py_run(session, function##_work, &address, &(record));                           \
+    }
+
 /* Adds PyMethodDef entries to the module. Once in a file. */
 #define HS_PY_FUNCTIONS(...)                                                                       \
     __attribute__((constructor)) static void register_functions(void) {                            \

@@ -133,3 +133,19 @@ const hs_java_field *hs_find_field(hs_probe *p, uint64_t klass, const char *name
     }
     return NULL;
 }
+
+hs_field_list hs_instance_fields(hs_probe *p, uint64_t klass) {
+    hs_words chain = {0};
+    for (;
+         klass && hs_bounded(p, chain.count + 1, MAX_HIERARCHY_DEPTH, "the number of superclasses");
+         klass = hs_superclass(p, klass))
+        HS_PUSH(p, &chain, klass);
+    hs_field_list all = {0};
+    for (size_t i = chain.count; i-- > 0;) {
+        const hs_java_fields *fields = hs_declared_fields(p, chain.items[i]);
+        HS_EACH (field, fields)
+            if (!field->is_static)
+                HS_PUSH(p, &all, field);
+    }
+    return all;
+}

@@ -32,6 +32,12 @@ uint64_t hs_find_class(hs_probe *p, const char *name);
 
 /* Those that the class itself declares. Never NULL; empty for an array class and after an error. */
 const hs_java_fields *hs_declared_fields(hs_probe *p, uint64_t klass);
+/* Those of an instance, the topmost class's first. */
+typedef HS_VEC(const hs_java_field *) hs_field_list;
+hs_field_list hs_instance_fields(hs_probe *p, uint64_t klass);
+static inline bool hs_holds_reference(const hs_java_field *field) {
+    return field->signature[0] == 'L' || field->signature[0] == '[';
+}
 /* The nearest field of that name in the class or above it, or NULL. To reach a field that a
  * subclass shadows, start from the class that declares it. */
 const hs_java_field *hs_find_field(hs_probe *p, uint64_t klass, const char *name);

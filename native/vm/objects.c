@@ -34,8 +34,12 @@ const hs_object_model *hs_model(hs_probe *p) {
     return model ? model : &NONE;
 }
 
+uint64_t hs_resolve_in_frame(hs_probe *p, uint64_t thread, uint64_t reference) {
+    return reference && hs_ok(p) ? p->session->resolve_reference(p, reference, thread) : 0;
+}
+
 static uint64_t resolve(hs_probe *p, uint64_t reference) {
-    return reference && hs_ok(p) ? p->session->resolve_reference(p, reference) : 0;
+    return hs_resolve_in_frame(p, 0, reference);
 }
 
 uint64_t hs_decode_reference(hs_probe *p, uint64_t bits) {
@@ -71,6 +75,12 @@ uint64_t hs_class_of(hs_probe *p, uint64_t object) {
 
 uint64_t hs_mirror_of(hs_probe *p, uint64_t klass) {
     return hs_load_root(p, hs_member(p, hs_at(klass, "Klass"), "_java_mirror"));
+}
+
+uint64_t hs_class_loader(hs_probe *p, uint64_t klass) {
+    /* JDK 8 exports this field of Klass under InstanceKlass. */
+    hs_ref data = hs_follow(p, hs_at(klass, "InstanceKlass"), "_class_loader_data");
+    return hs_load_root(p, hs_member(p, data, "_class_loader"));
 }
 
 uint64_t hs_load_value(hs_probe *p, uint64_t address, char type) {
@@ -145,11 +155,20 @@ static char *put_utf8(char *out, uint32_t code) {
     return out;
 }
 
+static bool is_wide(hs_probe *p, uint64_t string, hs_array value) {
+    return value.element_size == 2 || hs_java_get(p, string, "coder");
+}
+
+size_t hs_java_string_length(hs_probe *p, uint64_t string) {
+    hs_array value = hs_array_of(p, hs_java_get(p, string, "value"));
+    return value.length * value.element_size >> is_wide(p, string, value);
+}
+
 const char *hs_java_string(hs_probe *p, uint64_t string, size_t limit) {
     if (!string)
         return NULL;
     hs_array value = hs_array_of(p, hs_java_get(p, string, "value"));
-    bool wide = value.element_size == 2 || hs_java_get(p, string, "coder");
+    bool wide = is_wide(p, string, value);
     size_t count = hs_min(value.length * value.element_size >> wide, limit);
     const void *units = hs_bytes(p, value.data, count << wide);
     char *text = units ? hs_alloc(p, count + 1, 3) : NULL, *end = text;

@@ -25,12 +25,17 @@ uint64_t hs_decode_reference(hs_probe *p, uint64_t bits);
 uint64_t hs_load_reference(hs_probe *p, uint64_t slot);
 /* From a member of a VM structure that is an oop or an OopHandle, as this build has it. */
 uint64_t hs_load_root(hs_probe *p, hs_ref place);
+/* From an uncompressed reference in a frame, a register or a monitor of that JavaThread. */
+uint64_t hs_resolve_in_frame(hs_probe *p, uint64_t thread, uint64_t reference);
 /* From a jobject. */
 uint64_t hs_load_jni_handle(hs_probe *p, uint64_t handle);
 
 uint64_t hs_class_of(hs_probe *p, uint64_t object);
 /* The java.lang.Class object, which holds the static fields. */
 uint64_t hs_mirror_of(hs_probe *p, uint64_t klass);
+
+/* The java.lang.ClassLoader object; 0 for the bootstrap loader. */
+uint64_t hs_class_loader(hs_probe *p, uint64_t klass);
 
 /* A primitive's bits, sign-extended for the signed types, or a reference. `type` is the first
  * letter of its signature. */
@@ -51,3 +56,4 @@ hs_array hs_array_of(hs_probe *p, uint64_t object);
 /* A java.lang.String as UTF-8, cut after `limit` characters; NULL for null. An unpaired surrogate
  * keeps its three bytes and U+0000 is C0 80, as in the VM's own symbols. */
 const char *hs_java_string(hs_probe *p, uint64_t string, size_t limit);
+size_t hs_java_string_length(hs_probe *p, uint64_t string);

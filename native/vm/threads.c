@@ -60,11 +60,20 @@ uint64_t hs_thread_object(hs_probe *p, uint64_t java_thread) {
     return hs_load_root(p, hs_member(p, hs_at(java_thread, "JavaThread"), "_threadObj"));
 }
 
-const char *hs_java_thread_name(hs_probe *p, uint64_t java_thread) {
-    uint64_t object = hs_thread_object(p, java_thread);
+bool hs_thread_is_running(hs_probe *p, uint64_t java_thread) {
+    int64_t state =
+        hs_u32(p, hs_member(p, hs_at(java_thread, "JavaThread"), "_thread_state").address);
+    return state >= hs_constant(p, "_thread_in_vm") && state < hs_constant(p, "_thread_blocked");
+}
+
+const char *hs_thread_object_name(hs_probe *p, uint64_t object) {
     /* From Thread itself, as a subclass may have a field of the same name. */
     const hs_java_field *name = hs_find_field(p, hs_find_class(p, "java.lang.Thread"), "name");
     return object && name ? hs_java_string(p, hs_load_field(p, object, name), LONGEST_NAME) : NULL;
+}
+
+const char *hs_java_thread_name(hs_probe *p, uint64_t java_thread) {
+    return hs_thread_object_name(p, hs_thread_object(p, java_thread));
 }
 
 /* VMStructs lacks most thread classes, but a NamedThread shows by the name() in its vtable. */

@@ -24,7 +24,7 @@ static bool read_fake(hs_target *target, uint64_t address, void *buffer, size_t 
     return true;
 }
 
-static uint64_t no_barrier(hs_probe *p, uint64_t reference) { return reference; }
+static uint64_t no_barrier(hs_probe *p, uint64_t reference, uint64_t thread) { return reference; }
 
 hs_probe *fake_probe(uint64_t address, void *bytes, size_t size) {
     static const hs_target_ops ops = {.read = read_fake};

@@ -1,0 +1,172 @@
+"""`heap …`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from hsprobe.commands import Argument, Call, Command, positive, register
+from hsprobe.commands.objects import brief
+from hsprobe.commands.printer import Printer, Styled, human_size
+from hsprobe.records import Result
+
+if TYPE_CHECKING:
+    from hsprobe.heap.records import Histogram, Region, Regions, RootPath, View
+
+MAP_WIDTH, MAP_CELLS = 64, 2048
+STYLES = {"young": "green", "old": "blue", None: "cyan"}
+
+LIVE = Argument("--live", action="store_true", help="only what is reachable from the roots")
+
+
+def cell(region: Region) -> Styled:
+    if not region.used:
+        return Styled(".", "dim")
+    letter = "A" if "archive" in region.type else region.type[0].upper()
+    half_full = 2 * region.used >= region.end - region.start
+    return Styled(letter if half_full else letter.lower(), STYLES[region.generation])
+
+
+def write_map(regions: tuple[Region, ...], out: Printer) -> None:
+    step = -(-len(regions) // MAP_CELLS)
+    shown = [
+        max(regions[at : at + step], key=lambda region: region.used)
+        for at in range(0, len(regions), step)
+    ]
+    out.line()
+    for at in range(0, len(shown), MAP_WIDTH):
+        out.line(f"{shown[at].start:#014x}  ", *map(cell, shown[at : at + MAP_WIDTH]))
+    scale = f"the fullest of {step} regions" if step > 1 else "a region"
+    out.line(Styled(f"A letter is the type of {scale}: small if under half full.", "dim"))
+
+
+def size_or_none(size: int | None) -> str | None:
+    return None if size is None else human_size(size)
+
+
+def render_regions(result: Regions, call: Call, out: Printer) -> None:
+    state = ", in a collection now" if result.collecting else ""
+    out.line(f"{result.collector}, {result.collections} collections{state}")
+    out.line()
+    out.table(
+        [">Index", "Start", "End", "Type", "Generation", ">Used", ">Live"],
+        (
+            (
+                *(each.index, f"{each.start:#x}", f"{each.end:#x}", each.type, each.generation),
+                *(human_size(each.used), size_or_none(each.live)),
+            )
+            for each in result
+            if each.type != "free" or call.options.all
+        ),
+    )
+    by_type: dict[str, list[Region]] = {}
+    for region in result:
+        by_type.setdefault(region.type, []).append(region)
+    out.line()
+    out.table(
+        ["Type", ">Regions", ">Capacity", ">Used"],
+        (
+            (
+                *(name, len(group), human_size(sum(each.end - each.start for each in group))),
+                human_size(sum(each.used for each in group)),
+            )
+            for name, group in sorted(by_type.items())
+        ),
+    )
+    if out.terminal and result.regions:
+        write_map(result.regions, out)
+
+
+def run_histogram(call: Call) -> Histogram:
+    result = call.vm.heap.histogram(live=call.options.live)
+    return replace(result, classes=result.classes[: call.options.limit])
+
+
+def render_histogram(result: Histogram, call: Call, out: Printer) -> None:
+    if call.vm.identity.release > 8:
+        out.line(" num     #instances         #bytes  class name (module)")
+        out.line("-" * 55)
+    else:
+        out.line()
+        out.line(" num     #instances         #bytes  class name")
+        out.line("-" * 46)
+    for number, row in enumerate(result, 1):
+        module = f" ({row.module})" if row.module else ""
+        out.line(f"{number:4}: {row.instances:13}  {row.bytes:13}  {row.name}{module}")
+    out.line(f"Total {result.instances:13}  {result.bytes:13}")
+
+
+@dataclass(frozen=True)
+class Listing(Result):
+    count: int
+    objects: tuple[View, ...]
+
+
+def run_objects(call: Call) -> Listing:
+    options, heap = call.options, call.vm.heap
+    with call.vm.paused():
+        found = heap.objects(options.name, subclasses=options.subclasses, live=options.live)
+        seen = [heap.inspect(address, depth=0) for address in found.addresses[: options.limit]]
+    return Listing(found.problems, len(found), tuple(each.object for each in seen))
+
+
+def render_objects(result: Listing, call: Call, out: Printer) -> None:
+    for view in result.objects:
+        out.line(f"{view.address:#x}  {view.size:>8}  ", brief(view, address=False))
+    more = "; --limit shows more" if result.count > len(result.objects) else ""
+    out.line(f"Objects: {result.count}{more}")
+
+
+def render_path(result: RootPath, call: Call, out: Printer) -> None:
+    if not result.reachable:
+        certain = "nothing that could be read" if result.problems else "nothing"
+        out.line(f"{result.address:#x} is unreachable: {certain} leads to it from a root.")
+        return
+    out.line(Styled(f"Root: {result.root}", "bold"), f" ({result.detail})" * bool(result.detail))
+    for step in result.steps:
+        out.line("  ", f"{step.via} -> " if step.via else "", brief(step.object))
+    if not result.strong:
+        out.line("No strong path exists: only references or weak roots lead to it.")
+
+
+register(
+    Command(
+        "heap regions",
+        "The heap's generations, regions or pages, with type, use and live bytes",
+        lambda call: call.vm.heap.regions(),
+        render_regions,
+        (Argument("--all", action="store_true", help="list the free regions too"),),
+    )
+)
+register(
+    Command(
+        "heap histo",
+        "Objects and bytes by class, as jcmd prints them",
+        run_histogram,
+        render_histogram,
+        (LIVE, Argument("--limit", type=positive, metavar="N", help="only the first N classes")),
+    )
+)
+register(
+    Command(
+        "heap objects",
+        "The objects of a class",
+        run_objects,
+        render_objects,
+        (
+            Argument("name", metavar="CLASS", help="such as java.lang.String, 'int[]' or '[I'"),
+            Argument("--subclasses", action="store_true", help="and those of its subclasses"),
+            LIVE,
+            Argument("--limit", type=positive, default=100, metavar="N", help="list N (100)"),
+        ),
+    )
+)
+register(
+    Command(
+        "heap roots",
+        "The shortest path from a GC root to an object",
+        lambda call: call.vm.heap.path_from_root(call.options.address),
+        render_path,
+        (Argument("address", metavar="ADDR", help="the object"),),
+    )
+)

@@ -1,0 +1,74 @@
+"""The Java heap: `vm.heap`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hsprobe import _core
+from hsprobe.errors import InputError
+from hsprobe.heap.records import TYPE_NAMES
+
+if TYPE_CHECKING:
+    from hsprobe.heap.objects import JavaObject, Objects
+    from hsprobe.heap.records import Histogram, Inspection, Regions, RootPath
+    from hsprobe.vm import Vm
+
+
+def vm_class_name(name: str) -> bytes:
+    """`int[]` and `a.B[][]` as the VM spells them, in its own kind of UTF-8."""
+    element = name.removesuffix("[]" * name.count("[]"))
+    if element != name:
+        codes = {text: code for code, text in TYPE_NAMES.items()}
+        name = "[" * name.count("[]") + codes.get(element, f"L{element};")
+    units = name.encode("utf-16-le", "surrogatepass")
+    halves = "".join(map(chr, memoryview(units).cast("H")))
+    return halves.encode("utf-8", "surrogatepass").replace(b"\0", b"\xc0\x80")
+
+
+class Heap:
+    def __init__(self, vm: Vm, session: _core.Session) -> None:
+        self._vm = vm
+        self._session = session
+
+    def regions(self) -> Regions:
+        return _core.heap_regions(self._session)
+
+    def histogram(self, *, live: bool = False) -> Histogram:
+        """With `live`, only what is reachable from the roots, through referents too."""
+        return _core.heap_histogram(self._session, live)
+
+    def objects(self, class_name: str, *, subclasses: bool = False, live: bool = False) -> Objects:
+        """Those of each loaded class of that name."""
+        from hsprobe.heap.objects import Objects
+
+        found = _core.heap_find(self._session, vm_class_name(class_name), subclasses, live, False)
+        return Objects(found.problems, self, found.addresses)
+
+    def object(self, address: int) -> JavaObject:
+        from hsprobe.heap.objects import JavaObject
+
+        return JavaObject(self, self.inspect(address, depth=0, characters=0).object.address)
+
+    def java_class(self, name: str) -> JavaObject:
+        """The java.lang.Class, whose attributes include the class's static fields."""
+        mirrors = _core.heap_find(self._session, vm_class_name(name), False, False, True).addresses
+        if len(mirrors) > 1:
+            listed = ", ".join(map(hex, mirrors))
+            raise InputError(f"several loaders define {name}. Its Class objects are {listed}")
+        return self.object(mirrors[0])
+
+    def inspect(
+        self,
+        address: int,
+        *,
+        depth: int = 1,
+        first: int = 0,
+        limit: int = 20,
+        characters: int = 200,
+    ) -> Inspection:
+        """`depth` levels of objects, with up to `limit` elements of each array."""
+        return _core.heap_inspect(self._session, address, depth, first, limit, characters)
+
+    def path_from_root(self, address: int) -> RootPath:
+        """The shortest strong path if there is one, otherwise the shortest of any kind."""
+        return _core.heap_path(self._session, address)

@@ -1,0 +1,19 @@
+/* Objects that a collector has copied, leaving the new address in the old header. */
+#pragma once
+
+#include "base/address_set.h"
+#include "vm/shapes.h"
+
+/* Where the header says that the object went, or 0. */
+static inline uint64_t hs_forwarding_address(uint64_t mark) {
+    enum { LOCK_BITS = 3, FORWARDED = 3, TAG_BITS = 7 };
+    return (mark & LOCK_BITS) == FORWARDED ? mark & ~(uint64_t)TAG_BITS : 0;
+}
+
+/* The finished copy of the object, or 0. A compacting collector writes such headers too, before it
+ * moves anything, so the place must hold the same kind of object. Never sets the reader's error. */
+uint64_t hs_read_copy(hs_reader *reader, uint64_t original, hs_object *copy);
+uint64_t hs_copy_of(hs_probe *p, uint64_t original);
+
+/* The copies made by the pause that the VM is in. NULL if there is none, or if it compacts. */
+const hs_address_set *hs_pause_copies(hs_probe *p);

@@ -1,0 +1,195 @@
+#include "gc/g1.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "gc/collector.h"
+
+enum {
+    WORD = sizeof(uint64_t),
+    MARKER_BYTES = 512,
+    BITMAP_BYTES = 80,
+    MIN_ALIGNMENT_SHIFT = 3,
+    REGIONS_SAMPLED = 64
+};
+
+static hs_ref region_at(uint64_t address) { return hs_at(address, "G1HeapRegion"); }
+
+hs_words hs_g1_region_objects(hs_probe *p) {
+    hs_ref table = hs_member(p, hs_collected_heap(p, "G1CollectedHeap"), "_hrm._regions");
+    uint64_t count = hs_bounded(p, hs_get(p, table, "_length"), HS_MAX_REGIONS, "the region count");
+    const uint64_t *all = hs_bytes(p, hs_get(p, table, "_base"), count * WORD);
+    hs_words regions = {0};
+    for (uint64_t i = 0; all && i < count; i++)
+        if (all[i])
+            HS_PUSH(p, &regions, all[i]);
+    return regions;
+}
+
+/* In every release a mark bitmap begins with the heap's start, its size in words and a shift. Some
+ * words later come the bits and their number. */
+static hs_mark_bitmap bitmap_at(hs_probe *p, uint64_t address) {
+    hs_ref heap = hs_collected_heap(p, "CollectedHeap");
+    uint64_t start = hs_u64(p, address), words = hs_u64(p, address + WORD);
+    unsigned shift = hs_u32(p, address + 2 * WORD) & 31;
+    if (start == hs_get(p, heap, "_reserved._start") &&
+        words == hs_get(p, heap, "_reserved._word_size"))
+        for (uint64_t at = address + 3 * WORD; at < address + BITMAP_BYTES; at += WORD)
+            if (hs_u64(p, at + WORD) == words >> shift)
+                return (hs_mark_bitmap){start, hs_u64(p, at), shift + MIN_ALIGNMENT_SHIFT};
+    return (hs_mark_bitmap){0};
+}
+
+static bool is_bitmap(hs_probe *p, uint64_t address, const void *context) {
+    return bitmap_at(p, address).bits != 0;
+}
+
+static bool points_to_marker(hs_probe *p, uint64_t address, const void *context) {
+    uint64_t marker = hs_u64(p, address);
+    return hs_get(p, hs_at(marker, "G1ConcurrentMark"), "_g1h") ==
+               hs_collected_heap(p, "CollectedHeap").address &&
+           hs_scan_words(p, marker, MARKER_BYTES, is_bitmap, NULL) != HS_UNKNOWN;
+}
+
+/* Until JDK 20 there are two bitmaps, and a pointer tells which holds the finished marking. */
+static hs_mark_bitmap read_bitmap(hs_probe *p) {
+    hs_ref marker = hs_follow(p, hs_collected_heap(p, "G1CollectedHeap"), "_cm");
+    uint64_t bitmap = hs_has(p, marker.type, "_prev_mark_bitmap")
+                          ? hs_get(p, marker, "_prev_mark_bitmap")
+                          : hs_member(p, marker, "_mark_bitmap").address;
+    uint64_t at = hs_scan_words(p, bitmap, 2 * WORD, is_bitmap, NULL);
+    if (at == HS_UNKNOWN)
+        hs_corrupt(p, bitmap, "G1's mark bitmap at 0x%" PRIx64 " does not cover the heap", bitmap);
+    return bitmap_at(p, bitmap + at);
+}
+
+static const char *marking_boundary(hs_probe *p) {
+    return hs_has(p, "G1HeapRegion", "_parsable_bottom") ? "_parsable_bottom"
+                                                         : "_prev_top_at_mark_start";
+}
+
+static bool points_to_own_bitmap(hs_probe *p, uint64_t address, const void *marker) {
+    uint64_t bitmap = hs_u64(p, address);
+    return bitmap - *(const uint64_t *)marker < MARKER_BYTES &&
+           hs_scan_words(p, bitmap, 2 * WORD, is_bitmap, NULL) != HS_UNKNOWN;
+}
+
+static bool points_inside_regions(hs_probe *p, const hs_words *regions, uint64_t offset) {
+    size_t inside = 0, count = hs_min(regions->count, REGIONS_SAMPLED);
+    for (size_t i = 0; i < count; i++) {
+        hs_ref region = region_at(regions->items[i]);
+        uint64_t value = hs_u64(p, region.address + offset);
+        inside += value >= hs_get(p, region, "_bottom") && value <= hs_get(p, region, "_end");
+        hs_forget(p);
+    }
+    return inside > count / 2;
+}
+
+/* Fields come and go before them, but the marking boundaries are a region's last heap addresses. */
+static void adapt_boundaries(hs_probe *p, bool two_bitmaps) {
+    static const char TYPE[] = "G1HeapRegion", HOW[] = "by the region's last address in the heap";
+    hs_words regions = hs_g1_region_objects(p);
+    uint64_t last = hs_sizeof(p, TYPE) - WORD;
+    while (hs_ok(p) && last && !points_inside_regions(p, &regions, last))
+        last -= WORD;
+    if (last <= hs_offset(p, TYPE, "_top"))
+        hs_misfit(p, "a region holds no marking boundary");
+    const char *bytes = two_bitmaps ? "_prev_marked_bytes" : "_garbage_bytes";
+    uint64_t moved = last - two_bitmaps * WORD - hs_offset(p, TYPE, marking_boundary(p));
+    hs_derive_offset(p, TYPE, bytes, hs_offset(p, TYPE, bytes) + moved, HOW);
+    hs_derive_offset(p, TYPE, marking_boundary(p), last - two_bitmaps * WORD, HOW);
+}
+
+static void fit_marking(hs_probe *p) {
+    hs_ref heap = hs_collected_heap(p, "G1CollectedHeap");
+    uint64_t offset =
+        hs_scan_words(p, heap.address, hs_sizeof(p, heap.type), points_to_marker, NULL);
+    if (offset == HS_UNKNOWN)
+        hs_misfit(p, "nothing in the heap object points to a G1ConcurrentMark");
+    hs_derive_offset(p, heap.type, "_cm", offset, "the pointer to an object with the mark bitmap");
+    hs_ref marker = hs_follow(p, heap, "_cm");
+    offset = hs_scan_words(p, marker.address, MARKER_BYTES, points_to_own_bitmap, &marker.address);
+    bool two_bitmaps = offset != HS_UNKNOWN;
+    if (two_bitmaps != hs_has(p, marker.type, "_prev_mark_bitmap"))
+        hs_misfit(p, "the number of mark bitmaps differs");
+    if (two_bitmaps)
+        hs_derive_offset(p, marker.type, "_prev_mark_bitmap", offset, "the first pointer to one");
+    read_bitmap(p);
+    adapt_boundaries(p, two_bitmaps);
+}
+
+static const hs_topic MARKING = {"G1's marking", fit_marking};
+
+static bool has_bits(hs_probe *p, uint64_t tag, const char *mask) {
+    const char *name = hs_format(p, "G1HeapRegionType::%s", mask);
+    return hs_has_constant(p, name) && tag & (uint64_t)hs_constant(p, name);
+}
+
+/* The lowest bit of a tag tells the two types of one kind apart. */
+static const char *type_of(hs_probe *p, hs_ref region) {
+    uint64_t tag = hs_u32(p, hs_member(p, region, "_type._tag").address);
+    if (has_bits(p, tag, "ArchiveMask"))
+        return tag & 1 ? "closed archive" : "open archive";
+    if (has_bits(p, tag, "YoungMask"))
+        return tag & 1 ? "survivor" : "eden";
+    if (has_bits(p, tag, "HumongousMask"))
+        return tag & 1 ? "humongous continued" : "humongous";
+    if (has_bits(p, tag, "OldMask"))
+        return "old";
+    if (tag)
+        hs_corrupt(p, region.address, "its type is %" PRIu64, tag);
+    return "free";
+}
+
+static void read_marking(hs_probe *p, hs_ref object, hs_region *region) {
+    uint64_t boundary = hs_min(hs_get(p, object, marking_boundary(p)), region->top);
+    if (!hs_equal(region->generation, "old") || hs_equal(region->type, "closed archive") ||
+        hs_equal(region->type, "humongous continued"))
+        return;
+    region->marked_below = boundary;
+    uint64_t used = region->top - region->start;
+    uint64_t live = hs_has(p, object.type, "_garbage_bytes")
+                        ? used - hs_get(p, object, "_garbage_bytes")
+                        : hs_get(p, object, "_prev_marked_bytes") + region->top - boundary;
+    region->live = live <= used ? live : HS_UNKNOWN;
+}
+
+static void read_region(hs_probe *p, hs_ref object, hs_heap *heap, uint64_t grain) {
+    hs_region region = {
+        .start = hs_get(p, object, "_bottom"), .live = HS_UNKNOWN, .type = type_of(p, object)};
+    region.index = (region.start - heap->start) / grain;
+    region.end = region.start + grain;
+    region.top = hs_get(p, object, "_top");
+    if (hs_equal(region.type, "humongous")) {
+        region.top = hs_min(region.top, region.end); /* JDK 8 stretches it over the object */
+        region.limit = heap->start + heap->size;
+    }
+    if (!hs_equal(region.type, "free"))
+        region.generation =
+            hs_equal(region.type, "eden") || hs_equal(region.type, "survivor") ? "young" : "old";
+    if (region.start - heap->start >= heap->size)
+        hs_corrupt(p, object.address, "the region at 0x%" PRIx64 " is outside the heap",
+                   object.address);
+    if (heap->marks.bits)
+        read_marking(p, object, &region);
+    if (hs_equal(region.type, "humongous continued")) {
+        region.used = region.top - region.start;
+        region.top = region.start;
+    }
+    hs_add_region(p, heap, region);
+}
+
+void hs_g1_regions(hs_probe *p, hs_heap *heap) {
+    uint64_t grain = hs_max(hs_static_value(p, "G1HeapRegion::GrainBytes"), HS_PAGE);
+    hs_words objects = hs_g1_region_objects(p);
+    if (!hs_ok(p))
+        return;
+    HS_WITH_FIT(p, &MARKING);
+    heap->marks = read_bitmap(p);
+    bool types_known = hs_exports(p, "G1HeapRegion", "_type");
+    if (types_known && hs_recover_part(p, "which objects G1 knows to be dead"))
+        heap->marks = (hs_mark_bitmap){0};
+    HS_EACH (object, &objects)
+        if (hs_tick(p))
+            read_region(p, region_at(*object), heap, grain);
+}

@@ -1,0 +1,7 @@
+/* G1's own structures, for the parts that look beyond gc/regions.h. */
+#pragma once
+
+#include "layout/fit.h"
+
+/* Each G1HeapRegion that has memory, by index. */
+hs_words hs_g1_region_objects(hs_probe *p);

@@ -1,0 +1,48 @@
+/* Reads a region's objects one after another. */
+#pragma once
+
+#include "base/address_set.h"
+#include "gc/regions.h"
+#include "vm/shapes.h"
+
+enum { HS_MAX_GC_WORKERS = 256 };
+
+/* A thread's allocation buffer. Nothing between `top` and `end` is an object yet. */
+typedef struct {
+    uint64_t top, end, start;
+    bool in_use; /* its thread was running, so the last object may lack its header */
+} hs_tlab;
+
+/* All that a scan needs from the layouts, so that any thread can run it. */
+typedef struct {
+    const hs_heap *heap;
+    HS_VEC(hs_tlab) tlabs; /* by address */
+    bool allocating;       /* a thread was running, and may have claimed memory outside them */
+    struct {
+        bool in_mark;
+        unsigned free_shift, size_shift;
+        uint64_t size_offset, link_offset, smallest;
+    } free_chunk;
+
+    /* In a pause that copies: a copy is given where its original is found, and not again. */
+    const hs_address_set *copies;
+    hs_address_set *new_copies; /* to find them in the first place */
+} hs_scan_plan;
+
+hs_scan_plan hs_plan_scan(hs_probe *p);
+
+/* The visitor ends the scan by setting the reader's error. */
+typedef void (*hs_object_visitor)(void *context, hs_reader *reader, const hs_object *object);
+
+typedef struct {
+    hs_object_visitor visit;
+    void *context;
+    /* Optional: told now and then how many more bytes are done. It too can end the scan. */
+    void (*poll)(void *poll_context, hs_reader *reader, uint64_t bytes);
+    void *poll_context;
+} hs_scan_client;
+
+/* Visits the objects of loaded classes. Damage loses the objects up to the next known boundary, and
+ * the first such error is left in the reader. */
+void hs_scan_region(const hs_scan_plan *plan, const hs_region *region, hs_reader *reader,
+                    hs_scan_client client);

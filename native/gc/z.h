@@ -1,0 +1,25 @@
+/* What ZGC's files share. JDK 21 holds two of them: the single-generation one is spelt with X. */
+#pragma once
+
+#include "gc/regions.h"
+
+enum { HS_Z_GRANULE_SHIFT = 21 };
+
+bool hs_z_is_generational(hs_probe *p);
+/* The running ZGC's name for "Z" + `rest`. */
+const char *hs_z_name(hs_probe *p, const char *rest);
+hs_ref hs_z_heap(hs_probe *p);
+/* One of the globals that VMStructs points to, such as "AddressGoodMask". */
+uint64_t hs_z_global(hs_probe *p, const char *rest);
+uint64_t hs_z_offset_mask(hs_probe *p);
+/* What turns an offset in the heap into the address that the VM would use now. */
+uint64_t hs_z_address_base(hs_probe *p);
+/* The offsets below this are those that the granule tables cover. */
+uint64_t hs_z_extent(hs_probe *p);
+/* An array with a word for each granule of the heap. */
+uint64_t hs_z_page_table(hs_probe *p);
+
+/* Generational ZGC only. */
+uint64_t hs_z_generation(hs_probe *p, bool old);
+/* The thread's ZThreadLocalData. */
+uint64_t hs_z_thread_data(hs_probe *p, uint64_t thread);

@@ -1,0 +1,207 @@
+/* ZGC's load barrier: a reference's colour says whether its object may have moved since. */
+#include <inttypes.h>
+
+#include "gc/collector.h"
+#include "gc/z.h"
+#include "layout/fit.h"
+#include "vm/shapes.h"
+
+enum { WORD = sizeof(uint64_t), THREAD_BYTES = 256, MAX_ENTRIES = 1 << 24 };
+
+/* A generational pointer is the address shifted left over these bits, by a distance that depends on
+ * which of the four remapped bits is set. */
+enum { COLOUR_BITS = 16, REMAPPED_SHIFT = 12, REMAPPED = 0xf000, REMEMBERED = 0x30 };
+/* The remapped bits cross two states of the young generation with two of the old. */
+enum { SAME_YOUNG = 0x5000, SAME_OLD = 0x3000 };
+
+typedef struct {
+    bool generational;
+    uint64_t offset_mask, base, extent;
+    uint64_t bad_mask;
+    uint64_t young_good, old_good;
+    uint64_t pages;
+    uint64_t tables[2]; /* of forwardings by granule: young and old, or just one */
+    const char *forwarding_type;
+} barrier;
+
+static bool starts_generation(hs_probe *p, uint64_t address, const void *context) {
+    hs_ref heap = hs_z_heap(p), generation = hs_at(address, "ZGeneration");
+    return hs_get(p, generation, "_page_allocator") ==
+               hs_member(p, heap, "_page_allocator").address &&
+           hs_get(p, generation, "_page_table") == hs_member(p, heap, "_page_table").address &&
+           hs_get(p, generation, "_id") == *(const bool *)context;
+}
+
+static void fit_generations(hs_probe *p) {
+    hs_ref heap = hs_z_heap(p);
+    for (int i = 0; i < 2; i++) {
+        bool old = i;
+        uint64_t offset =
+            hs_scan_words(p, heap.address, hs_sizeof(p, heap.type), starts_generation, &old);
+        if (offset == HS_UNKNOWN)
+            hs_misfit(p, "nothing in the heap object looks like a generation");
+        hs_derive_offset(p, heap.type, old ? "_old" : "_young", offset,
+                         "where the generation's pointers to the heap's parts are");
+    }
+}
+
+static const hs_topic GENERATIONS = {"ZGC's generations", fit_generations};
+
+uint64_t hs_z_generation(hs_probe *p, bool old) {
+    HS_WITH_FIT(p, &GENERATIONS);
+    return hs_member(p, hs_z_heap(p), old ? "_old" : "_young").address;
+}
+
+static void fill_generational(hs_probe *p, barrier *z) {
+    HS_WITH_FIT(p, &GENERATIONS);
+    uint64_t good = hs_z_global(p, "PointerLoadGoodMask") & REMAPPED;
+    z->bad_mask = good ^ REMAPPED;
+    z->young_good = good & SAME_YOUNG ? SAME_YOUNG : SAME_YOUNG ^ REMAPPED;
+    z->old_good = good & SAME_OLD ? SAME_OLD : SAME_OLD ^ REMAPPED;
+    for (int old = 0; old < 2; old++)
+        z->tables[old] =
+            hs_get(p, hs_at(hs_z_generation(p, old), "ZGeneration"), "_forwarding_table._map._map");
+}
+
+static void fill_barrier(hs_probe *p, void *block) {
+    barrier *z = block;
+    *z = (barrier){.generational = hs_z_is_generational(p),
+                   .offset_mask = hs_z_offset_mask(p),
+                   .base = hs_z_address_base(p),
+                   .extent = hs_z_extent(p),
+                   .pages = hs_z_page_table(p),
+                   .forwarding_type = hs_z_name(p, "Forwarding")};
+    hs_ref heap = hs_z_heap(p);
+    if (z->generational) {
+        fill_generational(p, z);
+        return;
+    }
+    z->bad_mask = hs_z_global(p, "AddressWeakBadMask");
+    if (hs_exports(p, heap.type, "_forwarding_table"))
+        z->tables[0] = hs_get(p, heap, "_forwarding_table._map._map");
+}
+
+/* A table of moved objects. Each entry packs an object's index in its page with its new offset. */
+typedef struct {
+    uint64_t entries, count, index;
+    uint64_t empty;
+    unsigned index_shift, offset_shift;
+} moves;
+
+static uint32_t scramble(uint32_t key) {
+    key = (key << 15) - key - 1;
+    key = (key ^ key >> 12) * 5;
+    key = (key ^ key >> 4) * 2057;
+    return key ^ key >> 16;
+}
+
+static uint64_t find_move(hs_probe *p, moves table) {
+    uint64_t count = hs_bounded(p, table.count, MAX_ENTRIES, "the size of a forwarding table");
+    for (uint64_t i = 0, first = scramble((uint32_t)table.index); i < count && hs_ok(p); i++) {
+        uint64_t entry = hs_u64(p, table.entries + ((first + i) & (count - 1)) * WORD);
+        if (entry == table.empty)
+            break;
+        if (entry >> table.index_shift == table.index)
+            return (entry & ((UINT64_C(1) << table.index_shift) - 1)) >> table.offset_shift;
+    }
+    return HS_UNKNOWN;
+}
+
+static uint64_t granule_entry(hs_probe *p, uint64_t table, uint64_t offset) {
+    return hs_u64(p, table + (offset >> HS_Z_GRANULE_SHIFT) * WORD);
+}
+
+/* The new offset, or HS_UNKNOWN if the object has not moved. */
+static uint64_t moved_to(hs_probe *p, const barrier *z, uint64_t table, uint64_t offset) {
+    hs_ref forwarding = hs_at(granule_entry(p, table, offset), z->forwarding_type);
+    if (!forwarding.address)
+        return HS_UNKNOWN;
+    uint64_t start = hs_u64(p, hs_member(p, forwarding, "_virtual._start").address);
+    return find_move(p, (moves){.entries = forwarding.address + hs_sizeof(p, forwarding.type),
+                                .count = hs_get(p, forwarding, "_entries._length"),
+                                .index = (offset - start) >>
+                                         (hs_get(p, forwarding, "_object_alignment_shift") & 63),
+                                .index_shift = 46,
+                                .offset_shift = 1});
+}
+
+/* JDK 11 keeps the table in the page, and tags the page's entry while it has one. */
+static uint64_t moved_from_page(hs_probe *p, const barrier *z, uint64_t offset) {
+    uint64_t entry = granule_entry(p, z->pages, offset);
+    if (!(entry & 1))
+        return HS_UNKNOWN;
+    hs_ref page = hs_at(entry - 1, "ZPage");
+    uint64_t shift = hs_get(p, page, "_type")
+                         ? (uint64_t)hs_constant(p, "ZObjectAlignmentMediumShift")
+                         : hs_z_global(p, "ObjectAlignmentSmallShift");
+    return find_move(p,
+                     (moves){.entries = hs_get(p, page, "_forwarding._table"),
+                             .count = hs_get(p, page, "_forwarding._size"),
+                             .index = (offset - hs_get(p, page, "_virtual._start")) >> (shift & 63),
+                             .empty = UINT64_MAX,
+                             .index_shift = 42});
+}
+
+static uint64_t moved_since(hs_probe *p, const barrier *z, uint64_t colour, uint64_t offset) {
+    if (!(colour & z->bad_mask))
+        return HS_UNKNOWN;
+    bool old = colour & z->young_good;
+    if (!old && !(colour & z->old_good))
+        old = (colour & REMEMBERED) == REMEMBERED || !granule_entry(p, z->tables[0], offset);
+    return moved_to(p, z, z->tables[old], offset);
+}
+
+static bool starts_masks(hs_probe *p, uint64_t address, const void *context) {
+    uint64_t good = hs_u64(p, address);
+    return good && (good ^ hs_u64(p, address + WORD)) == REMAPPED && !(good & (good - 1));
+}
+
+uint64_t hs_z_thread_data(hs_probe *p, uint64_t thread) {
+    uint64_t offset = hs_scan_words(p, thread, THREAD_BYTES, starts_masks, NULL);
+    if (offset == HS_UNKNOWN)
+        hs_corrupt(p, thread, "the thread at 0x%" PRIx64 " lacks ZGC's masks", thread);
+    return thread + offset;
+}
+
+/* Frames hold plain addresses, and the thread's mask is their colour. But a thread brings its stack
+ * up to date a few frames at a time, so a deep frame can be older than the mask says. */
+static uint64_t moved_since_frame(hs_probe *p, const barrier *z, uint64_t thread, uint64_t offset) {
+    uint64_t colour = thread ? hs_u64(p, hs_z_thread_data(p, thread)) : 0;
+    uint64_t moved = moved_since(p, z, colour, offset);
+    for (int old = 0; old < 2 && moved == HS_UNKNOWN; old++) {
+        uint64_t maybe = moved_to(p, z, z->tables[old], offset);
+        if (maybe == HS_UNKNOWN)
+            continue;
+        const hs_region *page = hs_region_at(hs_read_heap(p), z->base + offset);
+        if (!page || z->base + offset >= page->top ||
+            hs_object_at(p, z->base + offset).shape != hs_object_at(p, z->base + maybe).shape)
+            moved = page && z->base + offset < page->top && hs_ok(p) ? HS_UNKNOWN : maybe;
+        hs_forget(p);
+    }
+    return moved;
+}
+
+uint64_t hs_z_resolve(hs_probe *p, uint64_t reference, uint64_t thread) {
+    static const hs_cache CACHE = {sizeof(barrier), fill_barrier, NULL};
+    const barrier *z = hs_cached(p, &CACHE);
+    if (!z)
+        return 0;
+    uint64_t offset = reference & z->offset_mask, moved = HS_UNKNOWN;
+    if (!z->generational) {
+        if (reference & z->bad_mask)
+            moved =
+                z->tables[0] ? moved_to(p, z, z->tables[0], offset) : moved_from_page(p, z, offset);
+    } else if (reference >> COLOUR_BITS == 0) {
+        return 0; /* null has a colour too */
+    } else if (reference - offset == z->base) {
+        moved = moved_since_frame(p, z, thread, offset);
+    } else {
+        unsigned shift =
+            REMAPPED_SHIFT + (unsigned)__builtin_ffs(reference >> REMAPPED_SHIFT & 0xf);
+        offset = (reference >> shift) - z->base;
+        if (offset >= z->extent)
+            return hs_corrupt(p, 0, "0x%" PRIx64 " is not one of ZGC's pointers", reference);
+        moved = moved_since(p, z, reference, offset);
+    }
+    return z->base + (moved == HS_UNKNOWN ? offset : moved);
+}

@@ -1,0 +1,126 @@
+#include "heap/graph.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "gc/collector.h"
+#include "gc/forwarding.h"
+
+typedef struct {
+    uint32_t offset;
+    hs_edge_kind kind;
+    const hs_java_field *field;
+} slot;
+
+struct hs_class_edges {
+    bool known;
+    HS_VEC(slot) slots;
+};
+
+hs_graph hs_graph_open(hs_probe *p) {
+    return (hs_graph){.probe = p,
+                      .reader = hs_reader_new(p),
+                      .has_barrier = hs_current_collector(p)->must_trace || hs_pause_copies(p),
+                      .reference_class = hs_find_class(p, "java.lang.ref.Reference"),
+                      .classes = hs_alloc(p, hs_classes(p)->count + 1, sizeof(hs_class_edges))};
+}
+
+void hs_graph_close(hs_graph *graph) { hs_reader_free(&graph->reader); }
+
+static hs_edge_kind kind_of(const hs_graph *graph, const hs_java_field *field) {
+    if (field->holder != graph->reference_class)
+        return HS_EDGE_FIELD;
+    return hs_equal(field->name, "referent")     ? HS_EDGE_REFERENT
+           : hs_equal(field->name, "discovered") ? HS_EDGE_DISCOVERED
+                                                 : HS_EDGE_FIELD;
+}
+
+static void learn(hs_graph *graph, uint64_t klass, hs_class_edges *edges) {
+    hs_probe *p = graph->probe;
+    const hs_field_list fields = hs_instance_fields(p, klass);
+    HS_EACH (field, &fields)
+        if (hs_holds_reference(*field))
+            HS_PUSH(p, &edges->slots, (slot){(*field)->offset, kind_of(graph, *field), *field});
+}
+
+uint64_t hs_resolved_constants(hs_probe *p, uint64_t klass) {
+    if (!hs_is_instance_class(p, klass))
+        return 0;
+    hs_ref pool = hs_follow(p, hs_at(klass, "InstanceKlass"), "_constants");
+    if (hs_exports(p, pool.type, "_resolved_references"))
+        return hs_load_jni_handle(p, hs_get(p, pool, "_resolved_references"));
+    hs_ref cache = hs_follow(p, pool, "_cache");
+    return cache.address ? hs_load_root(p, hs_member(p, cache, "_resolved_references")) : 0;
+}
+
+static void offer(const hs_graph *graph, hs_edge edge, hs_edge_visitor visit, void *context) {
+    if (edge.target && hs_ok(graph->probe))
+        visit(context, &edge);
+}
+
+static void each_static(hs_graph *graph, uint64_t mirror, hs_edge_visitor visit, void *context) {
+    hs_probe *p = graph->probe;
+    uint64_t klass = hs_class_of_mirror(p, mirror);
+    if (!hs_is_loaded(graph->reader, klass))
+        return;
+    const hs_java_fields *fields = hs_declared_fields(p, klass);
+    HS_EACH (field, fields)
+        if (field->is_static && hs_holds_reference(field)) {
+            uint64_t at = mirror + field->offset;
+            offer(graph, (hs_edge){HS_EDGE_STATIC, hs_graph_load(graph, at), at, field}, visit,
+                  context);
+        }
+    offer(graph, (hs_edge){HS_EDGE_CONSTANTS, hs_resolved_constants(p, klass)}, visit, context);
+}
+
+static void each_element(hs_graph *graph, const hs_object *array, hs_edge_visitor visit,
+                         void *context) {
+    hs_window *window = &graph->reader->window;
+    uint64_t outer = window->ahead_to;
+    window->ahead_to = hs_max(outer, array->address + array->size);
+    for (uint64_t i = 0; i < array->length && hs_ok(graph->probe); i++) {
+        uint64_t at = array->address + array->shape->size + (i << array->shape->log_element_size);
+        offer(graph, (hs_edge){HS_EDGE_ELEMENT, hs_graph_load(graph, at), at, NULL, i}, visit,
+              context);
+    }
+    window->ahead_to = outer;
+}
+
+void hs_each_edge(hs_graph *graph, const hs_object *object, hs_edge_visitor visit, void *context) {
+    const hs_shape *shape = object->shape;
+    if (!shape->loaded)
+        return;
+    hs_class_edges *edges = &graph->classes[shape->index];
+    if (!edges->known) {
+        edges->known = true;
+        learn(graph, shape->klass, edges);
+        offer(graph, (hs_edge){HS_EDGE_CLASS, hs_mirror_of(graph->probe, shape->klass)}, visit,
+              context);
+    }
+    HS_EACH (each, &edges->slots) {
+        uint64_t at = object->address + each->offset;
+        offer(graph, (hs_edge){each->kind, hs_graph_load(graph, at), at, each->field}, visit,
+              context);
+    }
+    if (shape->kind == HS_OBJECT_ARRAY)
+        each_element(graph, object, visit, context);
+    else if (shape->kind == HS_MIRROR)
+        each_static(graph, object->address, visit, context);
+}
+
+const char *hs_edge_text(hs_probe *p, const hs_edge *edge) {
+    switch (edge->kind) {
+    case HS_EDGE_ELEMENT:
+        return hs_format(p, "[%" PRIu64 "]", edge->index);
+    case HS_EDGE_FRAME:
+        return "(in a frame)";
+    case HS_EDGE_CLASS:
+        return "(its class)";
+    case HS_EDGE_CONSTANTS:
+        return "(constants)";
+    case HS_EDGE_STATIC:
+        return hs_format(p, "%s.%s", hs_class_name(p, edge->field->holder), edge->field->name);
+    default:
+        return hs_format(p, ".%s", edge->field->name);
+    }
+}

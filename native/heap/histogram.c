@@ -1,0 +1,71 @@
+#include "heap/histogram.h"
+
+#include "gc/collector.h"
+#include "heap/walk.h"
+
+enum { LONGEST_NAME = 1024 };
+
+typedef struct {
+    uint64_t instances, bytes;
+} tally;
+
+static void count(void *context, hs_reader *reader, const hs_object *object) {
+    tally *entry = (tally *)context + object->shape->index;
+    entry->instances++;
+    entry->bytes += object->size;
+}
+
+static const char *describe_module(hs_probe *p, uint64_t module) {
+    const char *name = hs_java_string(p, hs_java_get(p, module, "name"), LONGEST_NAME);
+    uint64_t descriptor = name ? hs_java_get(p, module, "descriptor") : 0;
+    uint64_t version = descriptor ? hs_java_get(p, descriptor, "version") : 0;
+    if (!version)
+        return name;
+    return hs_format(p, "%s@%s", name,
+                     hs_java_string(p, hs_java_get(p, version, "version"), LONGEST_NAME));
+}
+
+static const char *module_of(hs_probe *p, uint64_t klass, hs_map *described) {
+    uint64_t mirror = hs_mirror_of(p, klass);
+    const hs_java_field *field = hs_find_field(p, hs_find_class(p, "java.lang.Class"), "module");
+    uint64_t module = field && mirror ? hs_load_field(p, mirror, field) : 0;
+    const char *text = module ? hs_map_get(described, module) : NULL;
+    if (module && !text && (text = describe_module(p, module)) && hs_ok(p))
+        hs_map_put(described, module, (void *)text, &p->error);
+    return hs_recover(p, "the names of some modules") ? NULL : text;
+}
+
+static int largest_first(const void *left, const void *right) {
+    const hs_class_count *a = left, *b = right;
+    if (a->bytes != b->bytes)
+        return hs_compare(b->bytes, a->bytes);
+    int arrays_first = (b->name[0] == '[') - (a->name[0] == '[');
+    return arrays_first ? arrays_first : strcmp(a->name, b->name);
+}
+
+void hs_read_histogram(hs_probe *p, bool only_live, hs_histogram *out) {
+    const hs_words *classes = hs_classes(p);
+    hs_walk walk = {"Counting objects", count, {0}, hs_walker_count(p), only_live};
+    for (size_t i = 0; i < walk.context_count; i++)
+        walk.contexts[i] = hs_alloc(p, classes->count + 1, sizeof(tally));
+    hs_walk_heap(p, &walk);
+    out->reachable_only = only_live || hs_current_collector(p)->must_trace;
+    HS_AUTO_MAP hs_map modules = {0};
+    for (size_t i = 0; i < classes->count && hs_ok(p); i++) {
+        hs_class_count row = {.address = classes->items[i]};
+        for (size_t n = 0; n < walk.context_count; n++) {
+            row.instances += ((tally *)walk.contexts[n])[i].instances;
+            row.bytes += ((tally *)walk.contexts[n])[i].bytes;
+        }
+        if (!row.instances)
+            continue;
+        row.name = hs_class_name(p, row.address);
+        if (hs_recover(p, "the names of some classes"))
+            row.name = "?";
+        row.module = module_of(p, row.address, &modules);
+        out->instances += row.instances;
+        out->bytes += row.bytes;
+        HS_PUSH(p, &out->classes, row);
+    }
+    HS_SORT(&out->classes, largest_first);
+}

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "layout/probe.h"
+
+typedef struct {
+    const char *name;
+    const char *module; /* "java.base@21"; NULL if it has no name */
+    uint64_t address;   /* of the Klass */
+    uint64_t instances, bytes;
+} hs_class_count;
+
+typedef struct {
+    HS_VEC(hs_class_count) classes; /* in jcmd's order */
+    uint64_t instances, bytes;
+    bool reachable_only;
+} hs_histogram;
+
+void hs_read_histogram(hs_probe *p, bool only_live, hs_histogram *out);

@@ -1,0 +1,50 @@
+#include "heap/instances.h"
+
+#include "heap/walk.h"
+
+typedef struct {
+    const bool *wanted; /* by class index */
+    hs_words found;
+    hs_arena arena;
+} finder;
+
+static void collect(void *context, hs_reader *reader, const hs_object *object) {
+    finder *f = context;
+    if (f->wanted[object->shape->index])
+        HS_VEC_PUSH(&f->arena, &reader->error, &f->found, object->address);
+}
+
+hs_words hs_find_instances(hs_probe *p, hs_instance_query query) {
+    const hs_words *classes = hs_classes(p);
+    bool *wanted = query.classes.count ? hs_alloc(p, classes->count + 1, sizeof *wanted) : NULL;
+    if (!wanted)
+        return (hs_words){0};
+    for (size_t i = 0; i < classes->count && hs_tick(p); i++) {
+        HS_EACH (klass, &query.classes)
+            wanted[i] |= query.with_subclasses ? hs_is_subclass(p, classes->items[i], *klass)
+                                               : classes->items[i] == *klass;
+        hs_recover(p, "the objects of a damaged class");
+    }
+    finder finders[HS_MAX_WALKERS] = {0};
+    hs_walk walk = {"Searching the heap", collect, {0}, hs_walker_count(p), query.only_live};
+    for (size_t i = 0; i < walk.context_count; i++) {
+        finders[i].wanted = wanted;
+        walk.contexts[i] = &finders[i];
+    }
+    hs_walk_heap(p, &walk);
+    size_t total = 0;
+    for (size_t i = 0; i < walk.context_count; i++)
+        total += finders[i].found.count;
+    hs_words all = {.items = hs_alloc(p, total, sizeof(uint64_t)), .capacity = total};
+    for (size_t i = 0; i < walk.context_count; i++) {
+        HS_EACH (address, &finders[i].found)
+            HS_PUSH(p, &all, *address);
+        hs_arena_free(&finders[i].arena);
+    }
+    HS_SORT(&all, hs_by_first_word);
+    return all;
+}
+
+hs_words hs_instances_of(hs_probe *p, uint64_t klass) {
+    return hs_find_instances(p, (hs_instance_query){{&klass, klass != 0}, .with_subclasses = true});
+}

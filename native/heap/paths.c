@@ -1,0 +1,162 @@
+#include "heap/paths.h"
+
+#include <inttypes.h>
+
+#include "vm/threads.h"
+
+enum { OBJECTS_PER_POLL = 1 << 14, FIRST_CAPACITY = 1024, LONGEST_PATH = 100000 };
+
+typedef struct {
+    hs_probe *probe;
+    hs_reach reach;
+    const hs_heap *heap;
+    hs_search *search;
+    hs_address_set seen, goals;
+    size_t parent;
+} searcher;
+
+static void add_node(searcher *s, uint64_t address) {
+    hs_search *search = s->search;
+    hs_error *error = &s->probe->error;
+    if (address - s->heap->start >= s->heap->size || !hs_address_set_add(&s->seen, address, error))
+        return;
+    if (search->count == search->capacity) {
+        size_t capacity = hs_max(2 * search->capacity, FIRST_CAPACITY);
+        void *grown = reallocarray(search->nodes, capacity, sizeof *search->nodes);
+        if (!grown) {
+            hs_error_no_memory(error);
+            return;
+        }
+        search->nodes = grown;
+        search->capacity = capacity;
+    }
+    search->nodes[search->count++] = (struct hs_search_node){address, s->parent};
+    if (hs_address_set_has(&s->goals, address))
+        hs_map_put(&search->found, address, (void *)search->count, error);
+}
+
+static void follow(void *context, const hs_edge *edge) {
+    searcher *s = context;
+    if (hs_follows(s->reach, edge))
+        add_node(s, edge->target);
+}
+
+void hs_search_heap(hs_probe *p, hs_reach reach, const hs_words *goals, hs_search *out) {
+    searcher s = {p, reach, hs_read_heap(p), out};
+    size_t goal_count = 0;
+    HS_EACH (goal, goals)
+        goal_count += hs_address_set_add(&s.goals, *goal, &p->error);
+    HS_AUTO_GRAPH hs_graph graph = hs_graph_open(p);
+    out->roots = hs_read_roots(p, reach == HS_FROM_WEAK_ROOTS);
+    for (size_t i = 0; i < out->roots.count; i++) {
+        s.parent = ~i;
+        add_node(&s, out->roots.items[i].object);
+    }
+    for (s.parent = 0; s.parent < out->count && out->found.count < goal_count && hs_ok(p);
+         s.parent++) {
+        hs_object object = {0};
+        if (hs_read_target(&graph, s.heap, out->nodes[s.parent].address, &object))
+            hs_each_edge(&graph, &object, follow, &s);
+        if (!hs_ok(p))
+            hs_recover(p, "what the object at 0x%" PRIx64 " holds", object.address);
+        else if (s.parent % OBJECTS_PER_POLL == 0)
+            hs_progress(p, "Following references", 0, 0);
+    }
+    hs_address_set_free(&s.seen);
+    hs_address_set_free(&s.goals);
+}
+
+void hs_search_free(hs_search *search) {
+    free(search->nodes);
+    hs_map_free(&search->found);
+    *search = (hs_search){0};
+}
+
+static void keep_strongest(void *context, const hs_edge *edge) {
+    hs_edge *best = context;
+    if (edge->target == best->target && (!best->slot || !hs_follows(HS_STRONGLY, best)))
+        *best = *edge;
+}
+
+static hs_edge edge_to(hs_graph *graph, const hs_search *search, size_t node) {
+    hs_edge edge = {.kind = HS_EDGE_CLASS, .target = search->nodes[node].address};
+    hs_object from = hs_object_at(graph->probe, search->nodes[search->nodes[node].parent].address);
+    hs_each_edge(graph, &from, keep_strongest, &edge);
+    return edge;
+}
+
+static bool is_root(const hs_search *search, size_t node) {
+    return search->nodes[node].parent >= search->count;
+}
+
+static const char *detail_of(hs_probe *p, const hs_root *root) {
+    if (!root->thread)
+        return root->store;
+    const char *name = hs_java_thread_name(p, root->thread);
+    name = hs_format(p, "thread \"%s\"", name && !hs_forget(p) ? name : "?");
+    return root->kind == HS_ROOT_FRAME ? hs_format(p, "%s, frame %u", name, root->depth) : name;
+}
+
+static void describe_path(hs_probe *p, const hs_search *search, size_t node, hs_path *out) {
+    HS_AUTO_GRAPH hs_graph graph = hs_graph_open(p);
+    hs_words nodes = {0};
+    HS_PUSH(p, &nodes, node);
+    while (!is_root(search, node) && hs_ok(p)) {
+        node = search->nodes[node].parent;
+        HS_PUSH(p, &nodes, node);
+    }
+    if (!hs_ok(p))
+        return;
+    const hs_root *root = &search->roots.items[~search->nodes[node].parent];
+    out->root = hs_root_kind_name(root->kind);
+    out->detail = detail_of(p, root);
+    for (size_t i = nodes.count; i-- > 0 && out->steps.count < LONGEST_PATH && hs_tick(p);) {
+        hs_step step = {.object = hs_glance(p, search->nodes[nodes.items[i]].address, 0)};
+        if (i + 1 < nodes.count) {
+            hs_edge edge = edge_to(&graph, search, nodes.items[i]);
+            step.via = hs_edge_text(p, &edge);
+        }
+        HS_PUSH(p, &out->steps, step);
+    }
+    if (nodes.count > LONGEST_PATH)
+        hs_add_problem(p, "the end of the path", hs_format(p, "it has %zu steps", nodes.count), 0);
+}
+
+void hs_find_path(hs_probe *p, uint64_t address, hs_path *out) {
+    out->address = hs_require_object(p, address);
+    for (hs_reach reach = HS_STRONGLY; reach <= HS_FROM_WEAK_ROOTS && hs_ok(p); reach++) {
+        HS_AUTO_SEARCH hs_search search = {0};
+        hs_search_heap(p, reach, &(hs_words){&out->address, 1}, &search);
+        size_t node = (size_t)hs_map_get(&search.found, out->address);
+        if (node) {
+            out->reachable = true;
+            out->strong = reach == HS_STRONGLY;
+            describe_path(p, &search, node - 1, out);
+            return;
+        }
+    }
+}
+
+/* The step of the path that says the most: the static field or the thread nearest to the goal. */
+const char *hs_holder_of(hs_probe *p, hs_graph *graph, const hs_search *search, uint64_t goal) {
+    size_t node = (size_t)hs_map_get(&search->found, goal);
+    if (!node--)
+        return NULL;
+    uint64_t thread_class = hs_find_class(p, "java.lang.Thread");
+    for (; !is_root(search, node) && hs_tick(p); node = search->nodes[node].parent) {
+        hs_object from = hs_object_at(p, search->nodes[search->nodes[node].parent].address);
+        if (from.shape->kind == HS_MIRROR) {
+            hs_edge edge = edge_to(graph, search, node);
+            if (edge.kind == HS_EDGE_STATIC)
+                return hs_format(p, "static %s", hs_edge_text(p, &edge));
+        } else if (hs_is_subclass(p, from.shape->klass, thread_class)) {
+            return hs_format(p, "thread \"%s\"", hs_thread_object_name(p, from.address));
+        }
+    }
+    if (!hs_ok(p))
+        return NULL;
+    hs_root root = search->roots.items[~search->nodes[node].parent];
+    root.kind = root.kind == HS_ROOT_FRAME ? HS_ROOT_THREAD : root.kind;
+    const char *detail = detail_of(p, &root);
+    return detail ? detail : hs_root_kind_name(root.kind);
+}

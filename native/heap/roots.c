@@ -1,0 +1,156 @@
+#include "heap/roots.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "gc/regions.h"
+#include "layout/fit.h"
+#include "vm/objects.h"
+#include "vm/threads.h"
+
+enum { WORD = sizeof(uint64_t), MAX_BLOCKS = 1 << 24, LONGEST_NAME = 128 };
+
+const char *hs_root_kind_name(hs_root_kind kind) {
+    static const char *const NAMES[] = {[HS_ROOT_CLASS] = "class",
+                                        [HS_ROOT_FRAME] = "frame",
+                                        [HS_ROOT_JNI_LOCAL] = "JNI local",
+                                        [HS_ROOT_THREAD] = "thread",
+                                        [HS_ROOT_JNI_GLOBAL] = "JNI global",
+                                        [HS_ROOT_VM] = "VM",
+                                        [HS_ROOT_WEAK] = "weak"};
+    return NAMES[kind];
+}
+
+static void add(hs_probe *p, hs_roots *roots, hs_root kind, uint64_t object) {
+    kind.object = object;
+    if (object)
+        HS_PUSH(p, roots, kind);
+}
+
+static bool is_permanent(hs_probe *p, uint64_t klass) {
+    uint64_t loader = hs_class_loader(p, klass);
+    const char *name = loader ? hs_class_name(p, hs_class_of(p, loader)) : NULL;
+    return !name || hs_starts_with(name, "jdk.internal.loader.ClassLoaders$") ||
+           hs_starts_with(name, "sun.misc.Launcher$");
+}
+
+static void add_classes(hs_probe *p, hs_roots *roots) {
+    const hs_words *classes = hs_classes(p);
+    HS_EACH (klass, classes) {
+        if (hs_tick(p) && is_permanent(p, *klass))
+            add(p, roots, (hs_root){.kind = HS_ROOT_CLASS}, hs_mirror_of(p, *klass));
+        hs_recover(p, "the roots in the class at 0x%" PRIx64, *klass);
+    }
+}
+
+/* A free slot holds null, or a link to the next one, which is not a heap address. */
+static void add_handle_blocks(hs_probe *p, hs_roots *roots, hs_root kind, hs_ref block) {
+    HS_AUTO_MAP hs_map seen = {0};
+    uint64_t capacity = (uint64_t)hs_constant(p, "JNIHandleBlock::block_size_in_oops");
+    for (; hs_visit(p, &seen, block.address); block = hs_follow(p, block, "_next")) {
+        uint64_t count =
+            hs_bounded(p, hs_get(p, block, "_top"), capacity, "a block's handle count");
+        for (uint64_t i = 0, slots = hs_member(p, block, "_handles").address; i < count; i++) {
+            uint64_t value = hs_u64(p, slots + i * WORD);
+            uint64_t object = value & 1 ? 0 : hs_resolve_in_frame(p, kind.thread, value);
+            if (!hs_forget(p) && hs_region_at(hs_read_heap(p), object))
+                add(p, roots, kind, object);
+        }
+        if (count < capacity)
+            break;
+    }
+}
+
+static void add_threads(hs_probe *p, hs_roots *roots) {
+    hs_words threads = hs_java_threads(p);
+    HS_EACH (address, &threads) {
+        hs_ref thread = hs_at(*address, "JavaThread");
+        hs_root kind = {.kind = HS_ROOT_THREAD, .thread = *address};
+        add(p, roots, kind, hs_thread_object(p, *address));
+        if (hs_exports(p, thread.type, "_vthread"))
+            add(p, roots, kind, hs_load_root(p, hs_member(p, thread, "_vthread")));
+        kind.kind = HS_ROOT_JNI_LOCAL;
+        add_handle_blocks(p, roots, kind, hs_follow(p, thread, "_active_handles"));
+        hs_recover(p, "the roots of the thread at 0x%" PRIx64, *address);
+    }
+}
+
+static hs_ref block_of(hs_probe *p, hs_ref blocks, uint64_t index) {
+    uint64_t first = blocks.address + hs_sizeof(p, blocks.type);
+    return hs_at(hs_u64(p, first + index * WORD), "OopStorage::Block");
+}
+
+static void fit_storage(hs_probe *p) {
+    hs_ref storage = hs_deref(p, hs_static(p, "JNIHandles::_global_handles"));
+    hs_ref blocks = hs_follow(p, storage, "_active_array");
+    if (hs_get(p, blocks, "_block_count") > hs_get(p, blocks, "_size") ||
+        hs_get(p, block_of(p, blocks, 0), "_owner_address") != storage.address)
+        hs_misfit(p, "the first block of JNI's global handles does not name its owner");
+}
+
+static void add_storage(hs_probe *p, hs_roots *roots, uint64_t address, bool with_weak) {
+    static const hs_topic TOPIC = {"the VM's tables of roots", fit_storage};
+    HS_WITH_FIT(p, &TOPIC);
+    hs_ref storage = hs_at(address, "OopStorage");
+    const char *name = hs_c_string(p, hs_get(p, storage, "_name"), LONGEST_NAME);
+    hs_root kind = {.kind = strcasestr(name, "weak") ? HS_ROOT_WEAK
+                            : strstr(name, "JNI")    ? HS_ROOT_JNI_GLOBAL
+                                                     : HS_ROOT_VM,
+                    .store = name};
+    if (kind.kind == HS_ROOT_WEAK && !with_weak)
+        return;
+    hs_ref blocks = hs_follow(p, storage, "_active_array");
+    uint64_t count = hs_bounded(p, hs_get(p, blocks, "_block_count"), MAX_BLOCKS, "a block count");
+    for (uint64_t i = 0; i < count && hs_tick(p); i++) {
+        hs_ref slots = hs_member(p, block_of(p, blocks, i), "_data");
+        for (uint32_t n = 0; n < slots.count && hs_ok(p); n++)
+            add(p, roots, kind, hs_resolve_in_frame(p, 0, hs_u64(p, slots.address + n * WORD)));
+    }
+}
+
+/* Before JDK 14 or so the VM kept its own objects in statics. */
+static void add_statics(hs_probe *p, hs_roots *roots) {
+    static const char *const NAMES[] = {"Universe::_main_thread_group",
+                                        "Universe::_system_thread_group",
+                                        "Universe::_the_empty_class_klass_array",
+                                        "Universe::_null_ptr_exception_instance",
+                                        "Universe::_arithmetic_exception_instance",
+                                        "Universe::_vm_exception",
+                                        "Universe::_reference_pending_list",
+                                        "SystemDictionary::_java_system_loader"};
+    for (size_t i = 0; i < HS_COUNT(NAMES); i++)
+        if (hs_has_static(p, NAMES[i]))
+            add(p, roots, (hs_root){.kind = HS_ROOT_VM, .store = NAMES[i]},
+                hs_load_root(p, hs_static(p, NAMES[i])));
+}
+
+static void add_globals(hs_probe *p, hs_roots *roots, bool with_weak) {
+    hs_ref handles = hs_deref(p, hs_static(p, "JNIHandles::_global_handles"));
+    bool in_statics = hs_has_static(p, "Universe::_mirrors[0]");
+    if (in_statics)
+        add_statics(p, roots);
+    if (hs_equal(handles.type, "JNIHandleBlock")) {
+        add_handle_blocks(p, roots, (hs_root){.kind = HS_ROOT_JNI_GLOBAL}, handles);
+        return;
+    }
+    add_storage(p, roots, handles.address, with_weak);
+    if (in_statics)
+        return;
+    hs_ref all = hs_static(p, "OopStorageSet::_storages");
+    for (uint64_t at = 0; at < all.size && hs_ok(p); at += WORD) {
+        uint64_t storage = hs_u64(p, all.address + at);
+        if (storage && storage != handles.address)
+            add_storage(p, roots, storage, with_weak);
+    }
+}
+
+hs_roots hs_read_roots(hs_probe *p, bool with_weak) {
+    hs_roots roots = {0};
+    add_classes(p, &roots);
+    add_threads(p, &roots);
+    if (hs_ok(p)) {
+        add_globals(p, &roots, with_weak);
+        hs_recover_part(p, "what only the VM's global roots hold");
+    }
+    return roots;
+}

@@ -1,0 +1,148 @@
+#include "heap/walk.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "gc/collector.h"
+#include "gc/forwarding.h"
+#include "heap/trace.h"
+
+enum { MAX_DAMAGED_REGIONS = 64 };
+
+typedef struct {
+    const hs_region *region;
+    hs_error error;
+} damage;
+
+typedef struct {
+    hs_probe *probe;
+    const hs_walk *walk;
+    hs_scan_plan plan;
+    uint64_t total;
+    atomic_size_t next_region, damaged;
+    atomic_uint_fast64_t done;
+    atomic_bool stopped;
+    damage *damages;
+} team;
+
+typedef struct {
+    team *team;
+    size_t number;
+    hs_reader *reader;
+    pthread_t thread;
+    bool started;
+} walker;
+
+size_t hs_walker_count(hs_probe *p) {
+    cpu_set_t cpus;
+    if (p->target->kind == HS_REMOTE || sched_getaffinity(0, sizeof cpus, &cpus) != 0)
+        return 1;
+    return hs_min((uint64_t)CPU_COUNT(&cpus), HS_MAX_WALKERS);
+}
+
+static void poll(void *context, hs_reader *reader, uint64_t bytes) {
+    walker *self = context;
+    team *all = self->team;
+    uint64_t done = atomic_fetch_add(&all->done, bytes);
+    if (self->number == 0 && !hs_progress(all->probe, all->walk->task, done, all->total))
+        all->stopped = true;
+    if (all->stopped)
+        hs_error_set(&reader->error, HS_INTERRUPTED, "interrupted");
+}
+
+static void *scan_regions(void *context) {
+    walker *self = context;
+    team *all = self->team;
+    const hs_heap *heap = all->plan.heap;
+    hs_scan_client client = {all->walk->visit, all->walk->contexts[self->number], poll, self};
+    for (size_t i; !all->stopped && (i = all->next_region++) < heap->regions.count;) {
+        hs_scan_region(&all->plan, &heap->regions.items[i], self->reader, client);
+        hs_error *error = &self->reader->error;
+        if (error->status == HS_CORRUPT || error->status == HS_UNREADABLE) {
+            size_t slot = all->damaged++;
+            if (slot < MAX_DAMAGED_REGIONS)
+                all->damages[slot] = (damage){&heap->regions.items[i], *error};
+            error->status = HS_OK;
+        } else if (error->status != HS_OK) {
+            all->stopped = true;
+        }
+    }
+    return NULL;
+}
+
+/* A debugger counts on its own thread to get its signals. */
+static void start(walker *self) {
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    self->started = pthread_create(&self->thread, NULL, scan_regions, self) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void report_damage(hs_probe *p, team *all) {
+    size_t listed = hs_min(all->damaged, MAX_DAMAGED_REGIONS);
+    qsort(all->damages, listed, sizeof *all->damages, hs_by_first_word);
+    for (const damage *each = all->damages; each < all->damages + listed; each++)
+        hs_add_problem(p,
+                       hs_format(p, "some objects of %s region %" PRIu64 " at 0x%" PRIx64,
+                                 each->region->type, each->region->index, each->region->start),
+                       each->error.message, each->error.address);
+    if (all->damaged > listed)
+        hs_add_problem(p, hs_format(p, "some objects of %zu more regions", all->damaged - listed),
+                       "they cannot be read either", 0);
+}
+
+static void scan_heap(hs_probe *p, const hs_walk *walk) {
+    team all = {.probe = p, .walk = walk, .plan = hs_plan_scan(p)};
+    all.plan.copies = hs_pause_copies(p);
+    all.damages = hs_alloc(p, MAX_DAMAGED_REGIONS, sizeof *all.damages);
+    HS_EACH (region, &all.plan.heap->regions)
+        all.total += region->top - region->start;
+    walker walkers[HS_MAX_WALKERS] = {0};
+    for (size_t i = 0; i < walk->context_count; i++)
+        walkers[i] = (walker){.team = &all, .number = i, .reader = hs_reader_new(p)};
+    for (size_t i = 1; i < walk->context_count && hs_ok(p); i++)
+        start(&walkers[i]);
+    if (hs_ok(p))
+        scan_regions(&walkers[0]);
+    for (size_t i = 0; i < walk->context_count; i++) {
+        if (walkers[i].started)
+            pthread_join(walkers[i].thread, NULL);
+        /* The walker that failed first has the cause; it stopped the others. */
+        if (walkers[i].reader && walkers[i].reader->error.status != HS_INTERRUPTED)
+            hs_reader_report(walkers[i].reader, p);
+        hs_reader_free(&walkers[i].reader);
+    }
+    if (all.stopped)
+        hs_fail(p, HS_INTERRUPTED, "interrupted");
+    if (hs_ok(p))
+        report_damage(p, &all);
+}
+
+static void doubt_collection(hs_probe *p, bool traced) {
+    if (!hs_is_collecting(p))
+        return;
+    bool copying = !hs_current_collector(p)->must_trace && hs_pause_copies(p);
+    hs_add_problem(p,
+                   traced    ? "certainty about what is reachable"
+                   : copying ? "certainty about the regions being evacuated"
+                             : "certainty about any region",
+                   copying ? "the VM was in a collection. Each copied object counts once, but a "
+                             "worker's last copy may be unfinished"
+                           : "the VM was in a collection, which may have been moving objects",
+                   0);
+}
+
+void hs_walk_heap(hs_probe *p, const hs_walk *walk) {
+    bool traced = walk->only_live || hs_current_collector(p)->must_trace;
+    doubt_collection(p, traced);
+    if (traced)
+        hs_trace(p, walk->only_live ? HS_THROUGH_REFERENTS : HS_FROM_WEAK_ROOTS, walk->task,
+                 walk->visit, walk->contexts[0]);
+    else if (hs_ok(p))
+        scan_heap(p, walk);
+}

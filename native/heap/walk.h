@@ -1,0 +1,22 @@
+/* Visits the objects of the Java heap, under any collector. */
+#pragma once
+
+#include "gc/scan.h"
+
+enum { HS_MAX_WALKERS = 16 };
+
+typedef struct {
+    const char *task; /* for the progress bar */
+    hs_object_visitor visit;
+    /* One for each thread that may run. With more than one, the visitor must not use the probe. */
+    void *contexts[HS_MAX_WALKERS];
+    size_t context_count;
+    bool only_live; /* reachable from the roots, through referents too */
+} hs_walk;
+
+/* How many threads a walk of this target can keep busy. */
+size_t hs_walker_count(hs_probe *p);
+
+/* Dead objects are visited too, unless the collector knows them to be dead or must be traced.
+ * What cannot be read or trusted becomes the probe's problems. */
+void hs_walk_heap(hs_probe *p, const hs_walk *walk);

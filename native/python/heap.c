@@ -1,0 +1,126 @@
+/* The Java heap. */
+#include "python/binding.h"
+
+#include "gc/collector.h"
+#include "heap/histogram.h"
+#include "heap/instances.h"
+#include "heap/paths.h"
+#include "python/heap.h"
+
+static const char RECORDS[] = "hsprobe.heap.records";
+
+typedef struct {
+    hs_heap heap;
+    const char *collector;
+} regions;
+
+HS_RECORD(REGION, hs_region, RECORDS, "Region", HS_VALUE(hs_region, index),
+          HS_ADDRESS(hs_region, start), HS_ADDRESS(hs_region, end), HS_VALUE(hs_region, type),
+          HS_VALUE(hs_region, generation), HS_BITS(hs_region, used), HS_VALUE(hs_region, live));
+HS_RECORD(REGIONS, regions, RECORDS, "Regions", HS_VALUE(regions, collector),
+          HS_BITS(hs_heap, collections), HS_VALUE(hs_heap, collecting),
+          HS_STRUCTS(hs_heap, regions, REGION), HS_PROBLEMS);
+
+static void read_regions(hs_probe *p, regions *out) {
+    *out = (regions){*hs_read_heap(p), hs_current_collector(p)->name};
+}
+HS_PY_QUERY(heap_regions, read_regions, REGIONS)
+
+HS_RECORD(CLASS_COUNT, hs_class_count, RECORDS, "ClassCount", HS_VALUE(hs_class_count, name),
+          HS_VALUE(hs_class_count, module), HS_ADDRESS(hs_class_count, address),
+          HS_BITS(hs_class_count, instances), HS_BITS(hs_class_count, bytes));
+HS_RECORD(HISTOGRAM, hs_histogram, RECORDS, "Histogram", HS_BITS(hs_histogram, instances),
+          HS_BITS(hs_histogram, bytes), HS_VALUE(hs_histogram, reachable_only),
+          HS_STRUCTS(hs_histogram, classes, CLASS_COUNT), HS_PROBLEMS);
+
+static void read_histogram(hs_probe *p, const void *live, void *result) {
+    hs_read_histogram(p, *(const int *)live, result);
+}
+
+static PyObject *heap_histogram(PyObject *module, PyObject *arguments) {
+    PyObject *session;
+    int live;
+    if (!PyArg_ParseTuple(arguments, "Op", &session, &live))
+        return NULL;
+    return hs_py_run(session, read_histogram, &live, &HISTOGRAM);
+}
+
+typedef struct {
+    hs_words addresses;
+} found;
+
+static const hs_py_member FOUND_MEMBERS[] = {
+    HS_PY_VEC_(found, addresses, HS_PY_ADDRESS, HS_PY_LAZY, NULL), HS_PROBLEMS};
+static const hs_py_record FOUND = {RECORDS, "Found", sizeof(found), FOUND_MEMBERS,
+                                   HS_COUNT(FOUND_MEMBERS)};
+
+typedef struct {
+    const char *name;
+    int subclasses, live, mirrors;
+} class_request;
+
+static void find_objects(hs_probe *p, const void *request, void *result) {
+    const class_request *wanted = request;
+    hs_words classes = hs_classes_named(p, wanted->name), *out = result;
+    if (!classes.count)
+        hs_fail(p, HS_BAD_INPUT, "no class %s is loaded. `heap histo` lists those with objects",
+                wanted->name);
+    if (!wanted->mirrors) {
+        *out = hs_find_instances(p, (hs_instance_query){classes, wanted->subclasses, wanted->live});
+        return;
+    }
+    HS_EACH (klass, &classes)
+        HS_PUSH(p, out, hs_mirror_of(p, *klass));
+}
+
+static PyObject *heap_find(PyObject *module, PyObject *arguments) {
+    PyObject *session;
+    class_request wanted;
+    if (!PyArg_ParseTuple(arguments, "Oyppp", &session, &wanted.name, &wanted.subclasses,
+                          &wanted.live, &wanted.mirrors))
+        return NULL;
+    return hs_py_run(session, find_objects, &wanted, &FOUND);
+}
+
+HS_RECORD(SLOT, hs_slot, RECORDS, "slot_from_bits", HS_VALUE(hs_slot, name),
+          HS_VALUE(hs_slot, holder), HS_VALUE(hs_slot, signature), HS_BITS(hs_slot, bits),
+          HS_VALUE(hs_slot, is_static), HS_POINTER(hs_slot, object, hs_py_view));
+static const hs_py_member VIEW_MEMBERS[] = {
+    HS_ADDRESS(hs_view, address),    HS_VALUE(hs_view, class_name), HS_BITS(hs_view, size),
+    HS_VALUE(hs_view, length),       HS_VALUE(hs_view, text),       HS_VALUE(hs_view, expanded),
+    HS_STRUCTS(hs_view, slots, SLOT)};
+const hs_py_record hs_py_view = {RECORDS, "View", sizeof(hs_view), VIEW_MEMBERS,
+                                 HS_COUNT(VIEW_MEMBERS)};
+
+typedef struct {
+    hs_view *object;
+} inspection;
+
+HS_RECORD(INSPECTION, inspection, RECORDS, "Inspection", HS_POINTER(inspection, object, hs_py_view),
+          HS_PROBLEMS);
+
+static void inspect(hs_probe *p, const void *request, void *result) {
+    ((inspection *)result)->object = hs_inspect(p, *(const hs_view_request *)request);
+}
+
+static PyObject *heap_inspect(PyObject *module, PyObject *arguments) {
+    PyObject *session;
+    hs_view_request request;
+    if (!PyArg_ParseTuple(arguments, "Okkkkk", &session, &request.address, &request.depth,
+                          &request.first, &request.limit, &request.characters))
+        return NULL;
+    return hs_py_run(session, inspect, &request, &INSPECTION);
+}
+
+HS_RECORD(STEP, hs_step, RECORDS, "Step", HS_VALUE(hs_step, via),
+          HS_POINTER(hs_step, object, hs_py_view));
+HS_RECORD(PATH, hs_path, RECORDS, "RootPath", HS_ADDRESS(hs_path, address),
+          HS_VALUE(hs_path, reachable), HS_VALUE(hs_path, strong), HS_VALUE(hs_path, root),
+          HS_VALUE(hs_path, detail), HS_STRUCTS(hs_path, steps, STEP), HS_PROBLEMS);
+HS_PY_ADDRESS_QUERY(heap_path, hs_find_path, PATH)
+
+HS_PY_FUNCTIONS({"heap_regions", heap_regions, METH_O, NULL},
+                {"heap_histogram", heap_histogram, METH_VARARGS, NULL},
+                {"heap_find", heap_find, METH_VARARGS, NULL},
+                {"heap_inspect", heap_inspect, METH_VARARGS, NULL},
+                {"heap_path", heap_path, METH_VARARGS, NULL})
