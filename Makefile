@@ -19,7 +19,7 @@ UNPACKER_SOURCES := $(wildcard native/unpack/*.c native/python/unpack/*.c) nativ
     native/target/file_kinds.c
 CORE_SOURCES := $(filter-out native/python/%,$(SOURCES))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
-C_FILES := $(sort $(shell find native tests -name '*.[ch]'))
+C_FILES := $(sort $(shell find native tests -name '*.[ch]' -not -path '*/workloads/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o)
 UNPACKER_OBJECTS := $(UNPACKER_SOURCES:%.c=$(BUILD)/release/%.o)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/release/%.o,$(CORE_SOURCES) $(UNIT_SOURCES))

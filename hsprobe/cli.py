@@ -30,7 +30,7 @@ COMPLETION_SCRIPT = """\
     whence compdef >/dev/null || { autoload -U compinit && compinit; }
     autoload -U +X bashcompinit && bashcompinit
 }
-_hsprobe() { COMPREPLY=($(hsprobe --complete "${COMP_WORDS[@]:1:COMP_CWORD}")); }
+_hsprobe() { COMPREPLY=($(hsprobe --complete "${COMP_WORDS[@]:1:$COMP_CWORD}")); }
 complete -o default -F _hsprobe hsprobe
 """
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import hsprobe.opening
 from hsprobe import _core
 from hsprobe.commands.parsing import Grammar
-from hsprobe.commands.runner import NO_ANSWER, FrontEnd, search_of
+from hsprobe.commands.runner import FOUND_ERROR, NO_ANSWER, FrontEnd, search_of
 from hsprobe.errors import InputError
 from hsprobe.opening import FoundVm, Search, search_core, search_process
 
@@ -58,6 +58,7 @@ class Debugger(FrontEnd):
     def __init__(self) -> None:
         self._vm: FoundVm | None = None
         self._has_threads = False
+        self._diagnostics = ""
         self._opened_for: tuple[Hashable, Search] = (None, Search())
         hsprobe.opening.debugger_vm = self.vm_with_threads
 
@@ -128,13 +129,21 @@ class Debugger(FrontEnd):
     def open_vm(self, options: Namespace) -> FoundVm:
         return self.vm_with_threads(search_of(options))
 
-    def run_line(self, line: str) -> int:
+    def write_diagnostic(self, text: str) -> None:
+        self._diagnostics += text
+
+    def run_line(self, line: str) -> tuple[int, str]:
+        """Give the exit code and the diagnostics, which become the error of a failed command."""
+        self._diagnostics = ""
         try:
             words = shlex.split(line)
         except ValueError as error:
             self.say(f"cannot split the command into words: {error}")
-            return NO_ANSWER
-        return self.run(words or ["help"])
+            return NO_ANSWER, self._diagnostics.strip()
+        status = self.run(words or ["help"])
+        if status == FOUND_ERROR:
+            self.say(f"exit code {status}")
+        return status, self._diagnostics.strip()
 
     def _with_own_settings(self, given: Search) -> Search:
         return Search(

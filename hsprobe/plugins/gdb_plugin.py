@@ -43,6 +43,10 @@ def connection_type() -> str | None:
     return connection.type if connection else None
 
 
+def encodable(text: str) -> str:
+    return text.encode(gdb.host_charset(), "backslashreplace").decode(gdb.host_charset())
+
+
 def is_libjvm(path: str | None) -> bool:
     return os.path.basename(path or "") == "libjvm.so"
 
@@ -124,10 +128,7 @@ class Gdb(Debugger):
             raise InputError(f"cannot evaluate `{expression}`: {error}") from None
 
     def write(self, text: str) -> None:
-        gdb.write(text.encode(gdb.host_charset(), "backslashreplace").decode(gdb.host_charset()))
-
-    def write_diagnostic(self, text: str) -> None:
-        gdb.write(text.encode("ascii", "backslashreplace").decode(), gdb.STDERR)
+        gdb.write(encodable(text))
 
 
 class JvmCommand(gdb.Command):
@@ -139,10 +140,12 @@ class JvmCommand(gdb.Command):
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         self.dont_repeat()
-        status = self._front_end.run_line(argument)
+        status, diagnostics = self._front_end.run_line(argument)
         gdb.set_convenience_variable("jvm_status", status)
         if status in (FOUND_ERROR, NO_ANSWER):
-            raise gdb.GdbError(f"jvm: exit code {status}")  # stops a script, as gdb's own do
+            raise gdb.GdbError(encodable(diagnostics))  # stops a script, as gdb's own do
+        if diagnostics:
+            gdb.write(encodable(diagnostics) + "\n", gdb.STDERR)
 
     def complete(self, text: str, word: str | None) -> list[str] | int:
         *before, partial = re.split(r"\s+", text.lstrip())

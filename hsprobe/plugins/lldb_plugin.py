@@ -42,7 +42,7 @@ class Lldb(Debugger):
         super().__init__()
         self.debugger = debugger
         self.reply: Any = None
-        self.diagnostics = ""
+        self._sysroots: dict[int, str] = {}
 
     @property
     def process(self) -> Any:
@@ -119,8 +119,12 @@ class Lldb(Debugger):
         return str(module.GetFileSpec().fullpath) if module else None
 
     def sysroot(self) -> str:
-        found = re.search(r"^ *Sysroot: (.*)$", tell(self.debugger, "platform status"), re.M)
-        return found[1] if found else ""
+        """Asked once for each process, as lldb keeps a transcript of every answer."""
+        process = self.process.GetUniqueID()
+        if process not in self._sysroots:
+            found = re.search(r"^ *Sysroot: (.*)$", tell(self.debugger, "platform status"), re.M)
+            self._sysroots[process] = found[1] if found else ""
+        return self._sysroots[process]
 
     def evaluate(self, expression: str) -> int:
         with suppress(ValueError):
@@ -137,18 +141,15 @@ class Lldb(Debugger):
     def write(self, text: str) -> None:
         self.reply.write(text)
 
-    def write_diagnostic(self, text: str) -> None:
-        self.diagnostics += text
-
     def serve(self, line: str, reply: Any) -> None:
-        self.reply, self.diagnostics = reply, ""
+        self.reply = reply
         try:
             pass_signals_to_jvm(self.debugger.GetSelectedTarget())
-            status = self.run_line(line)
+            status, diagnostics = self.run_line(line)
             if status in (FOUND_ERROR, NO_ANSWER):
-                reply.SetError(self.diagnostics.strip() or f"jvm: exit code {status}")
-            elif self.diagnostics:
-                reply.AppendWarning(self.diagnostics.strip())
+                reply.SetError(diagnostics)
+            elif diagnostics:
+                reply.AppendWarning(diagnostics)
         finally:
             self.reply = None
             if not self.is_core():
@@ -257,5 +258,5 @@ def install(debugger: Any) -> None:
     front_end = Lldb(debugger)
     tell(debugger, f"script import {__name__}")
     add_commands(debugger, front_end)
-    tell(debugger, f"target stop-hook add --python-class {__name__}.SignalHook")
+    tell(debugger, f"target stop-hook add -P {__name__}.SignalHook")
     pass_signals_to_jvm(debugger.GetSelectedTarget())

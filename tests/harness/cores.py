@@ -1,12 +1,15 @@
 """Core files, and damage done to them for the length of a test."""
 
+import os
 import struct
+import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 PT_LOAD = 1
+PIECE = 4096
 PROGRAM_HEADER = struct.Struct("<IIQQQQQQ")
 
 
@@ -43,6 +46,43 @@ class Core:
         with self.path.open("r+b") as file:
             file.seek(self.offset_of(address))
             file.write((value % (1 << 8 * size)).to_bytes(size, "little"))
+
+
+def copied(core, name, length=None):
+    """A sparse copy beside it, cut after `length` bytes."""
+    path = core.path.with_name(name)
+    subprocess.run(["cp", "--sparse=always", core.path, path], check=True)
+    if length is not None:
+        os.truncate(path, length)
+    return Core(path, core.java)
+
+
+def split_finely(core, name, count):
+    """A copy that has at least `count` segments, laid out as the kernel does past 65,534: the
+    number is in a section header at the very end."""
+    headers = []
+    for kind, flags, offset, address, _, stored, size, alignment in core.program_headers:
+        while kind == PT_LOAD and stored > PIECE and len(headers) < count:
+            headers.append([kind, flags, offset, address, 0, PIECE, PIECE, alignment])
+            offset, address, stored, size = (
+                offset + PIECE, address + PIECE, stored - PIECE, size - PIECE
+            )  # fmt: skip
+        headers.append([kind, flags, offset, address, 0, stored, size, alignment])
+    assert len(headers) >= count > 0xFFFF
+    data = core.path.read_bytes()
+    first = min(header[2] for header in headers if header[5])
+    shift = 64 + len(headers) * PROGRAM_HEADER.size - first
+    head = bytearray(data[:64])
+    struct.pack_into("<QQ", head, 32, 64, len(data) + shift)
+    struct.pack_into("<HHHH", head, 56, 0xFFFF, 64, 1, 0)
+    path = core.path.with_name(name)
+    with path.open("wb") as file:
+        file.write(head)
+        for kind, flags, offset, *rest in headers:
+            file.write(PROGRAM_HEADER.pack(kind, flags, offset + shift, *rest))
+        file.write(memoryview(data)[first:])
+        file.write(struct.pack("<IIQQQQIIQQ", 0, 0, 0, 0, 0, 1, 0, len(headers), 0, 0))
+    return Core(path, core.java)
 
 
 @contextmanager

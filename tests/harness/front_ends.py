@@ -1,10 +1,11 @@
-"""Each front end takes a Core or a Jvm and a command line, and gives an Answer."""
+"""Each front end takes a Core, a Jvm or (a debugger) a Remote, and a command line, and gives an Answer."""
 
 import json
 import re
 import shlex
 import subprocess
 import sys
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,8 +32,28 @@ class Answer:
         return json.loads(self.complete().text)
 
 
-def run(*arguments, **options):
-    command = [*HSPROBE, *map(str, arguments)]
+@dataclass
+class Remote:
+    address: str
+    java: Path
+
+
+@contextmanager
+def served(jvm):
+    """The JVM behind a gdbserver on loopback, for one debugger session."""
+    command = ["gdbserver", "--once", "--attach", "127.0.0.1:0", str(jvm.pid)]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            said = (re.match(r"Listening on port (\d+)", line) for line in server.stderr)
+            yield Remote(f"127.0.0.1:{next(filter(None, said))[1]}", jvm.jdk.tool("java"))
+            server.wait(TIMEOUT)
+        finally:
+            server.kill()
+
+
+def run(*arguments, under=(), **options):
+    """`under` is a command that starts the rest, such as prlimit."""
+    command = [*map(str, under), *HSPROBE, *map(str, arguments)]
     done = subprocess.run(
         command,
         cwd=ROOT,
@@ -53,38 +74,50 @@ def cli(target, line):
     return run(*option, *shlex.split(line))
 
 
-def gdb_session(target, *steps):
+def gdb_session(target, *steps, before=()):
     """All that gdb printed. It skips DWARF, which takes it seconds and which we read ourselves."""
-    opening = [target.java, target.path] if isinstance(target, Core) else ["-p", target.pid]
     options = ["-nx", "-batch", "-readnever", "-iex", "set auto-load off"]
+    options += [f"-iex={step}" for step in before]
+    if isinstance(target, Remote):
+        opening = [target.java, "-iex=set sysroot", f"-ex=target remote {target.address}"]
+    elif isinstance(target, Core):
+        opening = [target.java, target.path]
+    else:
+        opening = ["-p", target.pid] if target else []
     return run("gdb", *options, *opening, *(f"-ex={step}" for step in steps))
 
 
-def gdb(target, line):
-    said = gdb_session(target, r"echo <<<\n", f"jvm {line}", r'printf ">>>%d\n", $jvm_status')
+def gdb(target, line, before=()):
+    said = gdb_session(target, r"echo <<<\n", f"jvm {line}", r'printf ">>>%d\n", $jvm_status', before=before)
     found = re.search(r"<<<\n(.*)>>>(\d)\n", said.text, re.S)
     assert found, said
     return Answer(int(found[2]), found[1], said.errors)
 
 
-def lldb_session(target, *steps):
-    opening = [target.java, "-c", target.path] if isinstance(target, Core) else ["-p", target.pid]
-    if not isinstance(target, Core):
+def lldb_session(target, *steps, before=()):
+    if isinstance(target, Remote):
+        opening = [target.java, "-o", f"gdb-remote {target.address}"]
+    elif isinstance(target, Core):
+        opening = [target.java, "-c", target.path]
+    else:
+        opening = ["-p", target.pid] if target else []
+    if target and not isinstance(target, Core):
         steps = (*steps, "detach")
     options = ["-x", "-b", "-O", "settings set symbols.enable-external-lookup false"]
     options += ["-O", "settings set target.debug-file-search-paths /nonexistent"]
     options += ["-O", "settings set target.preload-symbols false"]
+    options += [word for step in before for word in ("-O", step)]
     return run("lldb", *options, *opening, *(word for step in steps for word in ("-o", step)))
 
 
-def lldb(target, line):
+def lldb(target, line, before=()):
     # Through the interpreter's API, since a failed command would end the batch.
     script = (
         "script import json; reply = lldb.SBCommandReturnObject(); "
         f"_ = lldb.debugger.GetCommandInterpreter().HandleCommand({f'jvm {line}'!r}, reply); "
         "print('<<' + '<', json.dumps([reply.Succeeded(), reply.GetOutput(), reply.GetError()]))"
     )
-    said = lldb_session(target, script)
+    said = lldb_session(target, script, before=before)
     found = re.search(r"^<<< (.*)$", said.text, re.M)
     assert found, said
     succeeded, text, errors = json.loads(found[1])
