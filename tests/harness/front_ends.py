@@ -1,6 +1,7 @@
 """Each front end takes a Core, a Jvm or (a debugger) a Remote, and a command line, and gives an Answer."""
 
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -13,7 +14,7 @@ from tests.harness.cores import Core
 
 ROOT = Path(__file__).resolve().parents[2]
 HSPROBE = [sys.executable, "-m", "hsprobe"]
-TIMEOUT = 300
+TIMEOUT = int(os.environ.get("HSPROBE_TEST_TIMEOUT", 300))
 
 
 @dataclass

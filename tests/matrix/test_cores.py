@@ -1,0 +1,80 @@
+"""Cores away from their JDK, on JDKs that have no debug file to fall back on."""
+
+import re
+import shutil
+
+import pytest
+
+from tests.harness import Core, Jdk, Jvm, arrivals, cli
+from tests.harness.every_command import assert_same
+from tools import jdks
+
+# VMStructs is all that these need, and a default core of JDK 11 or later holds it.
+SELF_SUFFICIENT = ("flags", "threads", "heap", "refs queues")
+
+
+@pytest.fixture(scope="module")
+def moved(jdk, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("moved")
+    # conda's launchers find their C++ library above the JDK.
+    (folder / "lib").mkdir()
+    copy = arrivals.copy_of(jdk, folder / "lib/jvm")
+    with arrivals.dumped(copy) as case:
+        yield case, copy.home.rename(folder / "elsewhere é")
+    shutil.rmtree(folder)
+
+
+def test_with_the_jdk_named(moved):
+    case, home = moved
+    assert_same(case.ask("--jdk", home), case.clean)
+
+
+def assert_works_alone(case, cause):
+    answers = case.ask()
+    if case.jvm.jdk.release == 8:
+        assert answers["info"].status == 2
+        assert cause in answers["info"].errors
+        return
+    names = [name for name in answers if name.startswith(SELF_SUFFICIENT)]
+    assert_same(answers, case.clean, names)
+    assert answers["info"].status == 0
+    identity = re.findall(r"^(?:Java|Build id|Command|Collector):.*", case.clean["info"].text, re.M)
+    assert all(line in answers["info"].text for line in identity)
+    refusal = answers["nmt summary"]
+    version = re.search(r"\(VM (\S+)\)", answers["info"].text)[1]
+    assert refusal.status == 2
+    assert cause in refusal.errors and version in refusal.errors
+
+
+def test_with_no_jdk_at_all(moved):
+    assert_works_alone(moved[0], "no copy was found")
+
+
+def test_with_another_build_in_its_place(moved):
+    case, home = moved
+    other = "conda-21.0.2" if case.jvm.jdk.name != "conda-21.0.2" else "conda-21.0.0"
+    recorded = case.jvm.jdk.home / arrivals.libjvm_in(home).relative_to(home)
+    recorded.parent.mkdir(parents=True)
+    recorded.symlink_to(jdks.libjvm(other))
+    try:
+        assert_works_alone(case, "is another build")
+    finally:
+        shutil.rmtree(case.jvm.jdk.home)
+
+
+def test_program_headers_at_the_end_of_libjvm():
+    """patchelf put them there in this build."""
+    with Jvm(Jdk.named("conda-11.0.1"), "Idle") as jvm:
+        for target in (lambda: jvm, jvm.abort):
+            assert cli(target(), "info --json").json["version"].startswith("11.0.1+")
+
+
+@pytest.mark.parametrize("name", ["conda-17", "conda-25"])
+def test_a_snapshot_under_zgc(name):
+    """Its heap is shared memory, which JDK 17 maps three times."""
+    with Jvm(Jdk.named(name), "Arrival", "-XX:+UseZGC") as jvm:
+        core = Core(jvm.folder / "snapshot", jvm.jdk.tool("java"))
+        written = cli(jvm, f"snapshot {core.path} --json").json
+        classes = {row["name"]: row for row in cli(core, "heap histo --json").json["classes"]}
+        assert classes["Arrival$Marker"]["instances"] >= jvm.facts["markers"]
+        assert written["size_on_disk"] <= 1.5 * jvm.abort().path.stat().st_blocks * 512
