@@ -1,6 +1,7 @@
 # `make demo` and `make test` install what they need. docs/development.md lists the other targets.
 
 PYTHON ?= /usr/bin/python3
+CLANG ?= clang
 CFLAGS ?= -O2 -g
 BUILD := build
 EXTENSION := hsprobe/_core.abi3.so
@@ -24,12 +25,18 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o)
 UNPACKER_OBJECTS := $(UNPACKER_SOURCES:%.c=$(BUILD)/release/%.o)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/release/%.o,$(CORE_SOURCES) $(UNIT_SOURCES))
 SANITIZED_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(CORE_SOURCES) $(UNIT_SOURCES))
+SANITIZED_EXTENSION := $(BUILD)/sanitized/_core.abi3.so
+SANITIZED_EXTENSION_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(SOURCES) tests/fuzz/trace_reads.c)
+FUZZED_OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/fuzz/%.o)
+FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 
 LINTERS := $(BUILD)/linters
 PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 PARALLEL = $(MAKE) --no-print-directory -j$(shell nproc)
 
-.PHONY: all demo test test-unit test-integration test-matrix bench profiles lint format clean
+.PHONY: all demo test test-unit test-integration test-matrix bench profiles fuzz fuzz-cores lint format clean
+
+.SECONDARY:
 
 all: $(EXTENSION) $(UNPACKER)
 
@@ -40,14 +47,14 @@ demo:
 
 test:
 	@tools/install-packages test
-	@$(PARALLEL) all $(BUILD)/unit $(BUILD)/unit-sanitized
+	@$(PARALLEL) all $(BUILD)/unit $(BUILD)/unit-sanitized $(SANITIZED_EXTENSION)
 	@$(MAKE) --no-print-directory test-unit test-integration
 
 test-unit: $(BUILD)/unit $(BUILD)/unit-sanitized
 	CK_XML_LOG_FILE_NAME=$(BUILD)/unit.xml $(BUILD)/unit
 	CK_XML_LOG_FILE_NAME=$(BUILD)/unit-sanitized.xml $(BUILD)/unit-sanitized
 
-test-integration: all
+test-integration: all $(SANITIZED_EXTENSION)
 	$(PYTEST) tests/integration --junitxml=$(BUILD)/integration.xml
 
 test-matrix:
@@ -60,6 +67,16 @@ bench:
 	@tools/install-packages matrix
 	@$(PARALLEL) all
 	$(PYTHON) -m tests.bench $(BENCH)
+
+fuzz:
+	@tools/install-packages fuzz
+	@$(PARALLEL) all $(FUZZERS)
+	$(PYTHON) -m tests.fuzz.parsers $(FUZZ_FLAGS)
+
+fuzz-cores:
+	@tools/install-packages matrix
+	@$(PARALLEL) all $(SANITIZED_EXTENSION)
+	$(PYTHON) -m tests.fuzz.cores $(FUZZ_FLAGS)
 
 profiles: all
 	$(PYTHON) -m tools.profiles
@@ -76,6 +93,17 @@ $(BUILD)/unit: $(UNIT_OBJECTS)
 $(BUILD)/unit-sanitized: $(SANITIZED_OBJECTS)
 	@$(CC) $(SANITIZERS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
 
+# The mutator learns what a command reads by standing in front of the target's readers.
+$(SANITIZED_EXTENSION): $(SANITIZED_EXTENSION_OBJECTS)
+	@$(CC) -shared $(SANITIZERS) -o $@.new $^ $(LIBRARIES) \
+	    -Wl,--wrap=hs_target_read,--wrap=hs_target_peek,--wrap=hs_target_view && mv $@.new $@
+
+$(BUILD)/fuzz/libhsprobe.a: $(FUZZED_OBJECTS)
+	@rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/fuzz/fuzz_%: $(BUILD)/fuzz/tests/fuzz/fuzz_%.o $(BUILD)/fuzz/libhsprobe.a
+	@$(CLANG) $(SANITIZERS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
+
 $(BUILD)/release/%.o: %.c
 	@mkdir -p $(@D)
 	@echo "CC $<"
@@ -83,7 +111,11 @@ $(BUILD)/release/%.o: %.c
 
 $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
-	@$(COMPILE) $(SANITIZERS) -c -o $@ $<
+	@$(COMPILE) $(PYTHON_INCLUDE) $(SANITIZERS) -fPIC -fvisibility=hidden -c -o $@ $<
+
+$(BUILD)/fuzz/%.o: %.c
+	@mkdir -p $(@D)
+	@$(CLANG) $(LANGUAGE) -MMD -MP $(SANITIZERS) -fsanitize=fuzzer-no-link -c -o $@ $<
 
 $(LINTERS)/installed: tools/lint-requirements.txt
 	$(PYTHON) -m venv $(LINTERS)
@@ -111,4 +143,5 @@ format: $(LINTERS)/installed
 clean:
 	rm -rf $(BUILD) $(EXTENSION) $(UNPACKER)
 
--include $(OBJECTS:.o=.d) $(UNPACKER_OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(SANITIZED_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(UNPACKER_OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(SANITIZED_OBJECTS:.o=.d) \
+    $(SANITIZED_EXTENSION_OBJECTS:.o=.d) $(FUZZED_OBJECTS:.o=.d)

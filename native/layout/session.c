@@ -83,6 +83,14 @@ static void blame_truncation(hs_probe *p) {
             loss);
 }
 
+static void name_build(hs_session *session) {
+    enum { LONGEST_NAME = 400 };
+    HS_AUTO_PROBE hs_probe p = hs_probe_begin(session);
+    uint64_t text = hs_static_value(&p, "Abstract_VM_Version::_s_internal_vm_info_string");
+    session->libjvm->build_name =
+        hs_arena_format(&session->target->arena, "%s", hs_c_string(&p, text, LONGEST_NAME));
+}
+
 hs_session *hs_session_open(hs_target *target, hs_error *error) {
     hs_session *session = calloc(1, sizeof *session + sizeof(hs_layout));
     if (!session) {
@@ -98,8 +106,10 @@ hs_session *hs_session_open(hs_target *target, hs_error *error) {
     if (expect_hotspot(&probe))
         hs_read_vmstructs(&probe, &session->layout->exported);
     blame_truncation(&probe);
-    if (hs_ok(&probe))
+    if (hs_ok(&probe)) {
+        name_build(session);
         return session;
+    }
     *error = probe.error;
     hs_session_close(session);
     return NULL;

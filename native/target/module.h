@@ -21,6 +21,7 @@ struct hs_module {
     Elf64_Phdr headers[HS_MAX_PROGRAM_HEADERS];
     size_t header_count;
 
+    const char *build_name; /* optional: how it describes itself, for those who must find it */
     bool searched;
     hs_image *image;
     const char *refusal; /* why there is no image */

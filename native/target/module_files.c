@@ -76,6 +76,13 @@ static void refuse(hs_module *module, const char *reason) {
     module->refusal = reason ? reason : "hsprobe ran out of memory";
 }
 
+static const char *describe_build(const hs_module *module, hs_arena *arena) {
+    const char *id = module->build_id, *name = module->build_name ? module->build_name : "";
+    return hs_arena_format(arena, "%s%s%s%s%s%s", name[0] ? "it calls itself " : "", name,
+                           name[0] ? "; " : "", id[0] ? "its build id is " : "", id,
+                           id[0] ? "; " : "");
+}
+
 bool hs_module_find(hs_target *target, hs_module *module, hs_module_test test,
                     const void *evidence) {
     HS_AUTO_ARENA hs_arena scratch = {0};
@@ -92,16 +99,14 @@ bool hs_module_find(hs_target *target, hs_module *module, hs_module_test test,
             impostor = *path;
         hs_image_close(image);
     }
-    const char *id = module->build_id[0] ? ", whose build id is " : "";
-    refuse(module, impostor
-                       ? hs_arena_format(&target->arena,
-                                         "%s is another build than the one that was mapped%s%s "
-                                         "(give the right one with --jdk DIR or --sysroot DIR)",
-                                         impostor, id, module->build_id)
-                       : hs_arena_format(&target->arena,
-                                         "no copy was found of %s%s%s (give it with --jdk DIR or "
-                                         "--sysroot DIR)",
-                                         module->path, id, module->build_id));
+    const char *build = describe_build(module, &scratch);
+    const char *cause =
+        impostor ? hs_arena_format(&scratch, "%s is another build than the one mapped", impostor)
+                 : hs_arena_format(&scratch, "no copy was found of %s", module->path);
+    refuse(module, cause && build ? hs_arena_format(&target->arena,
+                                                    "%s (%sgive it with --jdk DIR or --sysroot DIR)",
+                                                    cause, build)
+                                  : NULL);
     return false;
 }
 

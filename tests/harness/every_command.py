@@ -1,5 +1,6 @@
 """Runs whatever the command table holds, so that a new command is covered without a word."""
 
+import difflib
 import json
 import os
 import subprocess
@@ -85,8 +86,8 @@ def ask_all(lines, *options):
 def assert_same(answers, expected, names=None):
     for name in names or expected:
         ours, theirs = answers[name], expected[name]
-        assert (ours.status, ours.errors) == (theirs.status, theirs.errors), name
-        assert ours.text.splitlines() == theirs.text.splitlines(), name
+        lines = (f"{each.status}\n{each.errors}{each.text}".splitlines() for each in (theirs, ours))
+        assert ours == theirs, "\n".join([name, *difflib.unified_diff(*lines, n=1)][:40])
 
 
 if __name__ == "__main__":

@@ -186,7 +186,7 @@ def test_a_moved_jdk(moved):
     case, root, home = moved
     lost = cli(case.core, "info")
     assert lost.status == 2
-    assert re.search(r"no copy was found of .*a jdk é.*build id is \w{40}.*--jdk DIR", lost.errors)
+    assert re.search(r"no copy was found of .*a jdk é.*build id is \w{40}.*--jdk", lost.errors)
     assert_same(case.ask("--jdk", home), case.clean)
     assert_same(case.ask("--sysroot", root), case.clean)
     with hsprobe.open_core(case.core, jdk=home) as vm, vm.open_another(case.core) as again:

@@ -36,6 +36,7 @@ def assert_works_alone(case, cause):
         assert cause in answers["info"].errors
         return
     names = [name for name in answers if name.startswith(SELF_SUFFICIENT)]
+    names.remove("heap roots")  # which says that it lacks the VM's global roots
     assert_same(answers, case.clean, names)
     assert answers["info"].status == 0
     identity = re.findall(r"^(?:Java|Build id|Command|Collector):.*", case.clean["info"].text, re.M)
