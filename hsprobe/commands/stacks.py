@@ -1,0 +1,95 @@
+"""`threads` and `bt`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from hsprobe.commands import Argument, Call, Command, register
+from hsprobe.commands.printer import Printer, Styled
+from hsprobe.commands.stacks_dump import render_threads
+from hsprobe.errors import InputError
+from hsprobe.stacks import debugger
+from hsprobe.stacks.records import Backtrace, Backtraces, Groups, Local, Threads
+
+
+def run_threads(call: Call) -> Threads | Groups:
+    read = call.vm.stacks.groups if call.options.group else call.vm.stacks.threads
+    return read(search_heap=not call.options.no_heap)
+
+
+def run_bt(call: Call) -> Backtraces:
+    wanted: str | None = call.options.thread
+    if call.options.all and wanted is not None:
+        raise InputError("give a thread or --all, not both")
+    stacks = call.vm.stacks
+    if call.options.all:
+        return stacks.backtraces(with_locals=call.options.locals)
+    thread: int | str | None
+    try:
+        thread = debugger.selected_thread() if wanted is None else int(wanted, 0)
+    except ValueError:
+        thread = wanted
+    return stacks.backtrace(thread, with_locals=call.options.locals)
+
+
+def render_locals(variables: Sequence[Local], out: Printer) -> None:
+    for each in variables:
+        value = Styled("<not kept>", "dim") if each.value is None else each.value
+        out.line(" " * 8, f"{each.type} " if each.type else "", each.name, " = ", value)
+
+
+def render_backtrace(trace: Backtrace, out: Printer) -> None:
+    name = "" if trace.name is None else f' "{trace.name}"'
+    out.line(Styled(f"Thread {trace.os_id}{name}{' (crashed)' * trace.is_crashed}:", "bold"))
+    for number, frame in enumerate(trace.frames):
+        text = Styled(frame, "cyan") if frame.java else frame
+        out.line(f"#{number:<3} {frame.pc:#018x} ", text)
+        render_locals(frame.locals, out)
+    if trace.broken:
+        out.line(Styled(f"<stack ends early: {trace.broken}>", "red"))
+
+
+def render_bt(result: Backtraces, call: Call, out: Printer) -> None:
+    for number, trace in enumerate(result):
+        if number:
+            out.line()
+        render_backtrace(trace, out)
+
+
+register(
+    Command(
+        "threads",
+        "Every thread's Java stack, with locks and deadlocks, as `jstack -l` prints them",
+        run_threads,
+        render_threads,
+        (
+            Argument("--group", action="store_true", help="fold threads with the same stack"),
+            Argument(
+                "--locks", action="store_true", help="list the locks, with owners and waiters"
+            ),
+            Argument(
+                "--no-heap",
+                action="store_true",
+                help="skip the search for unmounted virtual threads and uncontended synchronizers",
+            ),
+        ),
+    )
+)
+register(
+    Command(
+        "bt",
+        "One thread's native and Java frames, in order",
+        run_bt,
+        render_bt,
+        (
+            Argument(
+                "thread",
+                nargs="?",
+                metavar="THREAD",
+                help="a name or nid; by default the selected thread, the crashed one, or main",
+            ),
+            Argument("--all", action="store_true", help="show every thread"),
+            Argument("--locals", action="store_true", help="show Java arguments and locals"),
+        ),
+    )
+)

@@ -1,0 +1,73 @@
+"""Threads, their stacks and their locks: `vm.stacks`."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from hsprobe import _core
+from hsprobe.errors import InputError
+from hsprobe.stacks.records import Backtraces, Code, Groups, Threads
+
+if TYPE_CHECKING:
+    from hsprobe.vm import Vm
+
+# As `unwind` takes them.
+REGISTERS = (
+    *("rip", "rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"),
+    *(f"r{number}" for number in range(8, 16)),
+)
+LARGEST_ID = (1 << 31) - 1
+
+
+class Stacks:
+    def __init__(self, vm: Vm, session: _core.Session) -> None:
+        self._session = session
+
+    def threads(self, *, search_heap: bool = True) -> Threads:
+        """A thread dump. Only a search of the heap finds the unmounted virtual threads, and the
+        java.util.concurrent locks that nobody waits for."""
+        dump = _core.stacks_threads(self._session, search_heap, False)
+        assert isinstance(dump, Threads)
+        return dump
+
+    def groups(self, *, search_heap: bool = True) -> Groups:
+        """The same, with the threads that are in one state at the same lines folded."""
+        dump = _core.stacks_threads(self._session, search_heap, True)
+        if isinstance(dump, Threads):
+            return Groups(dump.problems, dump.vm, (), dump.locks, dump.deadlocks)
+        return dump
+
+    def backtrace(
+        self, thread: int | str | None = None, *, with_locals: bool = False
+    ) -> Backtraces:
+        """Native and Java frames of the thread with that kernel id, or of those with that name.
+        By default that is the thread that crashed, or else `main`."""
+        name, os_id = (thread, 0) if isinstance(thread, str) else (None, thread or 0)
+        if 0 <= os_id <= LARGEST_ID and (name is None or name.isprintable()):
+            found = _core.stacks_backtraces(self._session, False, with_locals, False, os_id, name)
+            if found.threads:
+                return found
+        raise InputError(
+            f"there is no thread `{thread}`. Give a platform thread's name or its nid, as `threads` "
+            "shows them"
+        )
+
+    def backtraces(self, *, with_locals: bool = False, symbols: bool = True) -> Backtraces:
+        """Those of all the process's threads. Without `symbols`, no thread or native frame is named."""
+        return _core.stacks_backtraces(self._session, True, with_locals, not symbols, 0, None)
+
+    def unwind(self, registers: Sequence[int], *, interrupted: bool) -> Backtraces:
+        """For a debugger: the frames from generated code with these REGISTERS on. `interrupted`
+        means that the pc is no return address."""
+        packed = struct.pack(f"{len(REGISTERS)}Q", *(value % (1 << 64) for value in registers))
+        return _core.stacks_unwind(self._session, packed, interrupted)
+
+    def code_ranges(self) -> tuple[range, ...]:
+        """The addresses that are reserved for generated code."""
+        return _core.stacks_code_ranges(self._session)
+
+    def describe(self, address: int) -> Code:
+        """The method, inlining chain and line at a pc, or the Method at an address."""
+        return _core.stacks_describe(self._session, address)

@@ -1,0 +1,167 @@
+#include "frames/backtrace.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "frames/cfi.h"
+#include "frames/describe.h"
+#include "frames/dump.h"
+#include "frames/walk.h"
+#include "vm/threads.h"
+
+typedef struct {
+    hs_backtrace trace;
+    uint64_t java_thread;
+    const hs_os_thread *os_thread;
+} subject;
+
+typedef HS_VEC(subject) subjects;
+
+typedef struct {
+    hs_frames *cx;
+    const hs_backtrace_options *options;
+    hs_stack stack;
+    hs_map locations;
+} tracer;
+
+static const hs_location *locate(tracer *t, const hs_frame *frame) {
+    hs_probe *p = t->cx->p;
+    /* A return address may lie past the end of a function that ends in a call. */
+    uint64_t inside = frame->pc - !frame->cpu;
+    hs_location *location = hs_map_get(&t->locations, inside + 1);
+    if (location || !(location = hs_alloc(p, 1, sizeof *location)))
+        return location;
+    *location = hs_locate(p->target, inside, &p->arena);
+    location->address = frame->pc;
+    location->offset += frame->pc - inside;
+    return hs_frames_keep(t->cx, &t->locations, inside + 1, location);
+}
+
+static void add_frame(tracer *t, const hs_frame *frame, hs_backtrace *trace) {
+    hs_probe *p = t->cx->p;
+    hs_mixed_frame mixed = {"java", frame->pc, frame->sp, frame->fp, frame->chunk != NULL};
+    for (size_t scope = 0; scope < hs_scope_count(frame); scope++) {
+        mixed.java = hs_java_frame_of(t->cx, frame, scope);
+        if (t->options->with_locals && hs_ok(p)) {
+            mixed.locals = hs_describe_locals(t->cx, frame, scope);
+            hs_recover_part(p, "some locals of the frame at 0x%" PRIx64, frame->sp);
+        }
+        HS_PUSH(p, &trace->frames, mixed);
+    }
+    if (hs_is_java_frame(frame))
+        return;
+    if (frame->kind == HS_FRAME_NATIVE) {
+        mixed.kind = "native";
+        mixed.native = t->options->without_symbols ? NULL : locate(t, frame);
+    } else if (frame->kind == HS_FRAME_SIGNAL) {
+        mixed.kind = "signal";
+    } else {
+        mixed.kind = "stub";
+        mixed.stub =
+            frame->pc == t->cx->call_stub_return ? "call_stub" : hs_stub_name(t->cx, frame->pc);
+    }
+    HS_PUSH(p, &trace->frames, mixed);
+}
+
+static void add_trace(tracer *t, hs_backtrace trace, hs_backtraces *out) {
+    HS_EACH (frame, &t->stack.frames)
+        add_frame(t, frame, &trace);
+    hs_end_stack(t->cx->p, &t->stack, "thread", trace.address);
+    trace.broken = t->stack.broken;
+    HS_PUSH(t->cx->p, &out->threads, trace);
+}
+
+static subject *subject_for(hs_probe *p, subjects *all, const hs_map *by_tid, uint64_t thread) {
+    int tid = hs_thread_tid(p, thread);
+    const hs_os_thread *os_thread = hs_os_thread_of(p, thread);
+    size_t place = os_thread ? (size_t)hs_map_get(by_tid, (uint64_t)os_thread->tid) : 0;
+    if (!place) {
+        HS_PUSH(p, all, (subject){.trace.os_id = (uint64_t)tid});
+        place = all->count;
+    }
+    return hs_ok(p) ? &all->items[place - 1] : NULL;
+}
+
+static subjects list_threads(hs_probe *p, bool with_names) {
+    subjects all = {0};
+    HS_AUTO_MAP hs_map by_tid = {0};
+    hs_vm_threads vm_threads = with_names ? hs_read_vm_threads(p) : (hs_vm_threads){0};
+    HS_EACH (os_thread, &p->target->threads) {
+        HS_PUSH(p, &all,
+                (subject){.trace.os_id = (uint64_t)os_thread->tid, .os_thread = os_thread});
+        if (os_thread->tid)
+            hs_map_put(&by_tid, (uint64_t)os_thread->tid, (void *)all.count, &p->error);
+    }
+    hs_words java_threads = hs_java_threads(p);
+    HS_EACH (thread, &java_threads) {
+        subject *found = subject_for(p, &all, &by_tid, *thread);
+        if (found) {
+            found->java_thread = found->trace.address = *thread;
+            found->trace.name = with_names ? hs_java_thread_name(p, *thread) : NULL;
+        }
+        hs_recover(p, "the name of the thread at 0x%" PRIx64, *thread);
+    }
+    HS_EACH (thread, &vm_threads) {
+        subject *found = subject_for(p, &all, &by_tid, thread->address);
+        if (found) {
+            found->trace.address = thread->address;
+            found->trace.name = thread->name;
+        }
+    }
+    uint64_t crashed = hs_crashed_thread(p);
+    HS_EACH (each, &all)
+        each->trace.is_crashed = crashed && each->trace.address == crashed;
+    return all;
+}
+
+static const subject *default_subject(const hs_probe *p, const subjects *all) {
+    HS_EACH (each, all)
+        if (each->trace.is_crashed)
+            return each;
+    /* The thread that took the signal comes first. One that was sent goes to the launcher's. */
+    if (all->count && p->target->signal && all->items->trace.os_id != (uint64_t)p->target->pid)
+        return all->items;
+    const subject *first = all->items;
+    HS_EACH (each, all)
+        if (each->java_thread && (!first->java_thread || hs_equal(each->trace.name, "main")))
+            first = each;
+    return first;
+}
+
+void hs_read_backtraces(hs_probe *p, const hs_backtrace_options *options, hs_backtraces *out) {
+    subjects all = list_threads(p, !options->without_symbols);
+    HS_AUTO_FRAMES hs_frames frames = hs_frames_begin(p);
+    tracer t = {&frames, options};
+    const subject *usual = default_subject(p, &all);
+    HS_EACH (each, &all) {
+        bool wanted = options->all     ? true
+                      : options->name  ? hs_equal(each->trace.name, options->name)
+                      : options->os_id ? each->trace.os_id == (uint64_t)options->os_id
+                                       : each == usual;
+        if (!wanted || !hs_ok(p) || (!each->os_thread && !each->java_thread))
+            continue;
+        if (each->os_thread) {
+            hs_cpu cpu = hs_cpu_from_registers(&each->os_thread->registers);
+            hs_walk_from(&frames, each->java_thread, &cpu, true, &t.stack);
+        } else {
+            hs_add_problem(p, "native frames", "the registers of some threads are not known", 0);
+            hs_walk_java_thread(&frames, each->java_thread, &t.stack);
+        }
+        add_trace(&t, each->trace, out);
+    }
+    hs_map_free(&t.locations);
+}
+
+void hs_read_backtrace_from(hs_probe *p, const hs_cpu *cpu, bool interrupted, hs_backtraces *out) {
+    HS_AUTO_FRAMES hs_frames frames = hs_frames_begin(p);
+    tracer t = {&frames, &(hs_backtrace_options){.without_symbols = true}};
+    if (!hs_code_heap_of(&frames, cpu->pc))
+        return;
+    uint64_t owner = 0;
+    hs_words threads = hs_java_threads(p);
+    HS_EACH (thread, &threads)
+        if (hs_is_in_stack(p, *thread, cpu->registers[HS_RSP]))
+            owner = *thread;
+    hs_walk_from(&frames, owner, cpu, interrupted, &t.stack);
+    add_trace(&t, (hs_backtrace){.address = owner}, out);
+}

@@ -1,0 +1,67 @@
+#include "frames/context.h"
+
+#include "frames/code.h"
+#include "vm/flags.h"
+#include "vm/info.h"
+
+enum { LONGEST_STREAM = 64 << 20, FIRST_WITHOUT_ZERO_BYTES = 20, FIRST_GENERATIONAL_ZGC = 21 };
+
+/* The interpreter's fixed slots lie one below the other, in an order that is part of its code. */
+static void lay_out_interpreted_frames(hs_probe *p, hs_frame_layout *layout) {
+    /* The mirror's slot came in the release that first exported one of these offsets. */
+    bool has_mirror = hs_has_constant(p, "frame::interpreter_frame_sender_sp_offset");
+    int64_t at = 0;
+    layout->sender_sp = at -= HS_WORD;
+    layout->last_sp = at -= HS_WORD;
+    layout->method = at -= HS_WORD;
+    if (has_mirror)
+        layout->mirror = at -= HS_WORD;
+    at -= HS_WORD; /* the profile pointer */
+    layout->pool_cache = at -= HS_WORD;
+    layout->locals = at -= HS_WORD;
+    layout->bcp = at -= HS_WORD;
+    layout->monitors = at - HS_WORD;
+}
+
+hs_frames hs_frames_begin(hs_probe *p) {
+    hs_frames cx = {.p = p};
+    cx.layout = (hs_frame_layout){
+        .anchor_sp = hs_offset(p, "JavaFrameAnchor", "_last_Java_sp"),
+        .anchor_pc = hs_offset(p, "JavaFrameAnchor", "_last_Java_pc"),
+        .anchor_fp = hs_offset(p, "JavaFrameAnchor", "_last_Java_fp"),
+        .call_wrapper = hs_constant(p, "frame::entry_frame_call_wrapper_offset") * HS_WORD,
+        .wrapper_anchor = hs_offset(p, "JavaCallWrapper", "_anchor"),
+        .monitor_size = hs_sizeof(p, "BasicObjectLock"),
+        .monitor_object = hs_offset(p, "BasicObjectLock", "_obj"),
+    };
+    lay_out_interpreted_frames(p, &cx.layout);
+    cx.release = hs_java_release(p);
+    cx.stacks_lack_colours =
+        hs_flag_value(p, "UseZGC", false) &&
+        hs_flag_value(p, "ZGenerational", cx.release >= FIRST_GENERATIONAL_ZGC);
+    hs_find_code_heaps(&cx);
+    return cx;
+}
+
+void hs_frames_end(hs_frames *cx) {
+    hs_map *maps[] = {&cx->methods,   &cx->holders,     &cx->blobs,  &cx->sites,
+                      &cx->slot_maps, &cx->java_frames, &cx->traces, &cx->classes};
+    for (size_t i = 0; i < HS_COUNT(maps); i++)
+        hs_map_free(maps[i]);
+}
+
+void *hs_frames_keep(hs_frames *cx, hs_map *map, uint64_t key, void *value) {
+    return hs_ok(cx->p) && hs_map_put(map, key, value, &cx->p->error) ? value : NULL;
+}
+
+hs_stream hs_frames_stream(hs_frames *cx, uint64_t start, uint64_t end) {
+    uint64_t size = hs_bounded(cx->p, end - start, LONGEST_STREAM, "the size of a table");
+    const unsigned char *bytes = hs_bytes(cx->p, start, size);
+    /* No field tells the two encodings apart. */
+    return (hs_stream){bytes, bytes ? bytes + size : NULL, cx->release >= FIRST_WITHOUT_ZERO_BYTES};
+}
+
+int32_t hs_stream_int(hs_stream *stream) {
+    uint32_t folded = hs_stream_uint(stream);
+    return (int32_t)(folded >> 1 ^ (0 - (folded & 1)));
+}

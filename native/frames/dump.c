@@ -1,0 +1,253 @@
+#include "frames/dump.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "frames/chunks.h"
+#include "frames/lock_graph.h"
+#include "frames/walk.h"
+#include "heap/instances.h"
+#include "vm/threads.h"
+
+enum { LONGEST_DESCRIPTION = 4096 };
+
+typedef struct {
+    hs_probe *p;
+    hs_frames *cx;
+    const hs_thread_classes *classes;
+    hs_lock_reader *locks;
+    hs_thread_dump *out;
+    hs_stack stack;
+    hs_map mounted; /* the objects of the virtual threads that were found on carriers */
+    uint64_t crashed;
+} dumper;
+
+static hs_thread_report blank_thread(const dumper *d) {
+    return (hs_thread_report){.id = HS_UNKNOWN,
+                              .os_id = HS_UNKNOWN,
+                              .priority = HS_UNKNOWN,
+                              .carrier = HS_UNKNOWN,
+                              .carrying = HS_UNKNOWN,
+                              .frames = hs_java_trace(d->cx, NULL, 0)};
+}
+
+static void add_frames(dumper *d, size_t first, size_t count, hs_thread_report *thread) {
+    const hs_frame *frames = count ? d->stack.frames.items + first : NULL;
+    thread->frames = hs_java_trace(d->cx, frames, count);
+    if (hs_recover(d->p, "the stack of thread #%" PRIu64, thread->id))
+        thread->broken = "its methods cannot be read";
+    else if (count)
+        hs_note_locks(d->locks, frames, count, thread);
+    hs_recover_part(d->p, "some locks of thread #%" PRIu64, thread->id);
+}
+
+static const char *os_activity(hs_probe *p, uint64_t thread, const char *otherwise) {
+    static const char *const NAMES[] = {"allocated",
+                                        "initialized",
+                                        "runnable",
+                                        "waiting for monitor entry",
+                                        "waiting on condition",
+                                        "in Object.wait()",
+                                        "at breakpoint",
+                                        "sleeping",
+                                        "zombie"};
+    hs_ref os_thread = hs_follow(p, hs_at(thread, "JavaThread"), "_osthread");
+    if (!os_thread.address || !hs_exports(p, os_thread.type, "_state"))
+        return otherwise;
+    uint32_t state = hs_u32(p, hs_member(p, os_thread, "_state").address);
+    return state < HS_COUNT(NAMES) ? NAMES[state] : otherwise;
+}
+
+/* NULL unless it is waiting, which it would do unmounted if it could. */
+static const char *why_pinned(const dumper *d, size_t count, const hs_thread_report *thread) {
+    bool holds_monitor = false, awaits_class = false;
+    HS_EACH (note, &thread->locks) {
+        holds_monitor |= note->use == HS_LOCKED;
+        awaits_class |= note->use == HS_AWAITING_CLASS;
+    }
+    if (awaits_class)
+        return "class initialization";
+    if (!thread->detail)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (d->stack.frames.items[i].kind == HS_FRAME_ENTRY)
+            return "native frame";
+    /* Where monitors name their owner by id, they no longer pin. */
+    bool monitors_pin = !hs_exports(d->p, "JavaThread", "_monitor_owner_id");
+    return monitors_pin && (holds_monitor || !hs_equal(thread->detail, "parking")) ? "monitor"
+                                                                                   : "other";
+}
+
+/* 0 if it carries none. */
+static uint64_t mounted_on(const dumper *d, const hs_thread_report *carrier) {
+    hs_probe *p = d->p;
+    if (!d->classes->virtual_class)
+        return 0;
+    uint64_t object =
+        hs_load_root(p, hs_member(p, hs_at(carrier->address, "JavaThread"), "_vthread"));
+    return object && hs_class_of(p, object) == d->classes->virtual_class ? object : 0;
+}
+
+/* Gives the number of frames that are the virtual thread's. */
+static size_t read_mounted(dumper *d, hs_thread_report *carrier, hs_thread_report *thread) {
+    size_t count = 0, all = d->stack.frames.count;
+    while (count < all && d->stack.frames.items[count].is_virtual)
+        count++;
+    /* A walk that broke before the carrier's frames has only the virtual thread's. */
+    if (!count && d->stack.broken) {
+        count = all;
+        thread->broken = d->stack.broken;
+    }
+    hs_read_virtual_thread(d->classes, carrier, thread);
+    hs_map_put(&d->mounted, thread->object, d, &d->p->error);
+    thread->carrier = carrier->id;
+    carrier->carrying = thread->id;
+    if (count) {
+        thread->host = carrier->host;
+        thread->is_crashed = carrier->is_crashed;
+        carrier->host = 0;
+        /* The frame that entered the continuation is shown with neither. */
+        add_frames(d, 0, count - !thread->broken, thread);
+        thread->pinned = why_pinned(d, count, thread);
+    } else { /* it is being mounted or unmounted, and its frames are in the heap */
+        hs_stack *stack = hs_scratch_stack(d->cx);
+        if (stack) {
+            hs_walk_continuation(
+                d->cx, hs_load_field(d->p, thread->object, d->classes->continuation), stack);
+            thread->frames = hs_java_trace(d->cx, stack->frames.items, stack->frames.count);
+        }
+    }
+    return count;
+}
+
+static void add_platform_thread(dumper *d, uint64_t address) {
+    hs_probe *p = d->p;
+    hs_thread_report thread = blank_thread(d), mounted = blank_thread(d);
+    thread.address = thread.host = address;
+    thread.is_crashed = address == d->crashed;
+    thread.object = hs_thread_object(p, address);
+    if (thread.object)
+        hs_read_platform_thread(d->classes, &thread);
+    if (hs_recover(p, "the name and state of the thread at 0x%" PRIx64, address)) {
+        thread = blank_thread(d);
+        thread.address = thread.host = address;
+    }
+    thread.os_id = (uint64_t)hs_thread_tid(p, address);
+    thread.last_sp = hs_get(p, hs_at(address, "JavaThread"), "_anchor._last_Java_sp");
+    thread.activity = os_activity(p, address, thread.activity);
+    thread.is_compiler = hs_is_compiler_thread(p, address);
+    if (!hs_ok(p))
+        return;
+    thread.compiling = thread.is_compiler ? hs_current_task(d->cx, address) : NULL;
+    hs_recover_part(p, "the task of the compiler thread at 0x%" PRIx64, address);
+    hs_walk_java_thread(d->cx, address, &d->stack);
+    thread.broken = d->stack.broken;
+    mounted.object = mounted_on(d, &thread);
+    size_t first = mounted.object ? read_mounted(d, &thread, &mounted) : 0;
+    if (hs_recover_part(p, "the virtual thread on the thread at 0x%" PRIx64, address))
+        mounted.object = 0;
+    add_frames(d, first, d->stack.frames.count - first, &thread);
+    HS_PUSH(p, &d->out->threads, thread);
+    if (mounted.object)
+        HS_PUSH(p, &d->out->threads, mounted);
+}
+
+static void add_unmounted_thread(dumper *d, uint64_t object) {
+    hs_probe *p = d->p;
+    hs_thread_report thread = blank_thread(d);
+    thread.object = object;
+    if (hs_map_get(&d->mounted, object) || !hs_read_virtual_thread(d->classes, NULL, &thread) ||
+        !hs_ok(p))
+        return;
+    d->stack = (hs_stack){.frames = {d->stack.frames.items, 0, d->stack.frames.capacity}};
+    hs_walk_continuation(d->cx, hs_load_field(p, object, d->classes->continuation), &d->stack);
+    hs_end_stack(p, &d->stack, "virtual thread", object);
+    thread.broken = d->stack.broken;
+    add_frames(d, 0, d->stack.frames.count, &thread);
+    HS_PUSH(p, &d->out->threads, thread);
+}
+
+static int by_id(const void *a, const void *b) {
+    return hs_compare(((const hs_thread_report *)a)->id, ((const hs_thread_report *)b)->id);
+}
+
+/* One walk finds both. Gives the synchronizers. */
+static hs_words search_heap(dumper *d) {
+    hs_probe *p = d->p;
+    hs_instance_query query = {.with_subclasses = true};
+    hs_words synchronizers = {0};
+    if (d->classes->virtual_class)
+        HS_PUSH(p, &query.classes, d->classes->virtual_class);
+    if (d->classes->synchronizer_class)
+        HS_PUSH(p, &query.classes, d->classes->synchronizer_class);
+    hs_words found = hs_find_instances(p, query);
+    hs_recover_part(p, "unmounted virtual threads, and synchronizers that nobody waits for");
+    size_t first = d->out->threads.count;
+    for (size_t i = 0; i < found.count && hs_ok(p); i++) {
+        if (hs_class_of(p, found.items[i]) == d->classes->virtual_class)
+            add_unmounted_thread(d, found.items[i]);
+        else
+            HS_PUSH(p, &synchronizers, found.items[i]);
+        hs_recover(p, "the object at 0x%" PRIx64, found.items[i]);
+        hs_progress(p, "Reading virtual threads", i, found.count);
+    }
+    if (d->out->threads.count > first)
+        qsort(d->out->threads.items + first, d->out->threads.count - first,
+              sizeof(hs_thread_report), by_id);
+    return synchronizers;
+}
+
+static void group_threads(hs_probe *p, hs_thread_dump *dump) {
+    HS_AUTO_MAP hs_map groups = {0};
+    for (size_t i = 0; i < dump->threads.count; i++) {
+        const hs_thread_report *thread = &dump->threads.items[i];
+        uint64_t traits[] = {thread->frames->fingerprint,
+                             thread->state ? hs_hash(thread->state, strlen(thread->state)) : 0,
+                             thread->is_virtual, thread->pinned != NULL, thread->broken != NULL};
+        uint64_t key = hs_hash(traits, sizeof traits);
+        hs_thread_group *group = hs_map_get(&groups, key);
+        if (!group) {
+            if (!(group = hs_alloc(p, 1, sizeof *group)))
+                return;
+            hs_map_put(&groups, key, group, &p->error);
+            HS_PUSH(p, &dump->groups, group);
+        }
+        HS_PUSH(p, &group->indices, i);
+        HS_PUSH(p, &group->ids, thread->id);
+    }
+}
+
+/* "OpenJDK 64-Bit Server VM (21.0.2+13)" */
+static const char *vm_title(hs_probe *p) {
+    const char *text =
+        hs_c_string(p, hs_static_value(p, "Abstract_VM_Version::_s_internal_vm_info_string"),
+                    LONGEST_DESCRIPTION);
+    const char *end = strstr(text, " for ");
+    return hs_format(p, "%.*s", (int)(end ? (size_t)(end - text) : strlen(text)), text);
+}
+
+void hs_dump_threads(hs_probe *p, hs_dump_options options, hs_thread_dump *out) {
+    /* First, as the whole work starts over if this needs layouts. */
+    out->vm_threads = hs_read_vm_threads(p);
+    HS_AUTO_FRAMES hs_frames frames = hs_frames_begin(p);
+    hs_thread_classes classes = hs_find_thread_classes(p);
+    HS_CLEANUP(hs_lock_reader_end) hs_lock_reader locks = {&frames, &classes};
+    dumper d = {p, &frames, &classes, &locks, out, .crashed = hs_crashed_thread(p)};
+    hs_words threads = hs_java_threads(p), synchronizers = {0};
+    if (!hs_ok(p))
+        return;
+    out->vm = vm_title(p);
+    hs_recover(p, "the VM's name");
+    HS_EACH (thread, &threads) {
+        add_platform_thread(&d, *thread);
+        hs_recover(p, "the thread at 0x%" PRIx64, *thread);
+    }
+    out->searched_heap = options.search_heap;
+    if (options.search_heap && hs_ok(p))
+        synchronizers = search_heap(&d);
+    hs_map_free(&d.mounted);
+    if (hs_ok(p))
+        hs_relate_locks(&locks, &synchronizers, out);
+    if (options.group)
+        group_threads(p, out);
+}

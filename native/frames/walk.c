@@ -1,0 +1,459 @@
+#include "frames/walk.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "frames/cfi.h"
+#include "frames/chunks.h"
+#include "frames/interpreter.h"
+#include "vm/objects.h"
+#include "vm/threads.h"
+
+enum {
+    LINK_AND_RETURN = 2 * HS_WORD,
+    STACK_ALIGNMENT = 16,
+    MOST_STACK_ARGUMENTS = 260 * HS_WORD,
+    /* A guess at a caller stands once this many frames have followed from it. */
+    CONVINCING_FRAMES = 4,
+    MAX_NESTED_GUESSES = 32,
+    MAX_SIGNALS = 64,
+};
+
+/* Where Java code last left for the VM or native code. */
+typedef struct {
+    uint64_t sp, pc, fp;
+} anchor;
+
+typedef struct {
+    uint64_t base, size;
+} stack_range;
+
+/* What is known about a pc, by how the walk came to it. */
+typedef enum {
+    INTERRUPTED, /* any instruction */
+    CALLED_OUT,  /* it called native code or a stub, perhaps with registers pushed */
+    ANCHORED,    /* it called the VM, and left a whole frame */
+    CALLED_JAVA, /* so it must be a call site that the VM describes */
+} arrival;
+
+typedef struct {
+    hs_cpu cpu;
+    arrival how;
+    anchor pending;
+    unsigned continuations, signals; /* passed so far */
+    bool is_unpacking, is_done;
+} cursor;
+
+typedef struct {
+    hs_frames *cx;
+    hs_probe *p;
+    hs_stack *stack;
+    bool with_native;
+    uint64_t stack_base;
+    unsigned guesses;
+} walker;
+
+static void run(walker *w, cursor at);
+
+static uint64_t sp_of(const cursor *at) { return at->cpu.registers[HS_RSP]; }
+
+static void move(cursor *at, uint64_t pc, uint64_t sp, uint64_t fp, arrival how) {
+    at->cpu.pc = pc;
+    at->cpu.registers[HS_RSP] = sp;
+    at->cpu.registers[HS_RBP] = fp;
+    at->how = how;
+}
+
+static anchor anchor_at(const walker *w, uint64_t address) {
+    const hs_frame_layout *layout = &w->cx->layout;
+    return (anchor){hs_u64(w->p, address + layout->anchor_sp),
+                    hs_u64(w->p, address + layout->anchor_pc),
+                    hs_u64(w->p, address + layout->anchor_fp)};
+}
+
+static void take_anchor(const walker *w, cursor *at) {
+    anchor last = at->pending;
+    move(at, last.pc ? last.pc : hs_u64(w->p, last.sp - HS_WORD), last.sp, last.fp, ANCHORED);
+    at->pending = (anchor){0};
+}
+
+static hs_frame frame_at(const walker *w, const cursor *at, hs_frame_kind kind) {
+    hs_frame frame = {kind, at->cpu.pc, sp_of(at), at->cpu.registers[HS_RBP]};
+    hs_cpu *copy = at->how == INTERRUPTED ? hs_alloc(w->p, 1, sizeof *copy) : NULL;
+    if (copy)
+        *copy = at->cpu;
+    frame.cpu = copy;
+    return frame;
+}
+
+static bool no_frame(const walker *w, const cursor *at) {
+    return hs_corrupt(w->p, sp_of(at), "no frame fits pc 0x%" PRIx64 " and sp 0x%" PRIx64,
+                      at->cpu.pc, sp_of(at));
+}
+
+/* Java is left for good at an entry frame whose anchor is empty. */
+static void leave_java(const walker *w, cursor *at, uint64_t anchor_address) {
+    uint64_t fp = at->cpu.registers[HS_RBP];
+    at->pending = anchor_address ? anchor_at(w, anchor_address) : (anchor){0};
+    at->is_done = anchor_address && !at->pending.sp && !w->with_native;
+    if (at->pending.sp && at->pending.sp <= fp)
+        no_frame(w, at);
+    move(at, hs_u64(w->p, fp + HS_WORD), fp + LINK_AND_RETURN, hs_u64(w->p, fp), CALLED_OUT);
+}
+
+static void step_entry(walker *w, cursor *at) {
+    hs_frame frame = frame_at(w, at, HS_FRAME_ENTRY);
+    uint64_t wrapper = hs_u64(w->p, frame.fp + (uint64_t)w->cx->layout.call_wrapper);
+    if (frame.fp < frame.sp || wrapper <= frame.fp || wrapper >= w->stack_base)
+        no_frame(w, at);
+    hs_push_frame(w->p, w->stack, frame);
+    leave_java(w, at, wrapper + w->cx->layout.wrapper_anchor);
+}
+
+static void step_native(walker *w, cursor *at) {
+    hs_probe *p = w->p;
+    if (at->how >= ANCHORED) {
+        no_frame(w, at);
+    } else if (at->pending.sp && !w->with_native) {
+        take_anchor(w, at);
+    } else if (hs_is_signal_return(p, at->cpu.pc)) {
+        hs_push_frame(p, w->stack, frame_at(w, at, HS_FRAME_SIGNAL));
+        hs_bounded(p, ++at->signals, MAX_SIGNALS, "the number of nested signals");
+        at->cpu = hs_cpu_from_signal_context(p, sp_of(at));
+        at->how = INTERRUPTED;
+    } else {
+        uint64_t sp = sp_of(at);
+        hs_push_frame(p, w->stack, frame_at(w, at, HS_FRAME_NATIVE));
+        if (hs_unwind_native(p, &at->cpu, at->how == INTERRUPTED) && at->cpu.pc &&
+            sp_of(at) < sp + (at->how != INTERRUPTED))
+            no_frame(w, at);
+        at->how = CALLED_OUT;
+        at->is_done = !at->cpu.pc;
+        /* The Java frames are still known. */
+        if (at->pending.sp && (hs_recover(p, "some native frames") || at->is_done)) {
+            at->is_done = false;
+            take_anchor(w, at);
+        }
+    }
+}
+
+static bool is_return_barrier(const walker *w, uint64_t pc) {
+    static const char NAME[] = "StubRoutines::_cont_returnBarrier";
+    return hs_has_static(w->p, NAME) && pc == hs_static_value(w->p, NAME);
+}
+
+static bool is_upcall(const hs_blob *blob) { return strcasestr(blob->name, "upcall"); }
+
+static bool can_return_to(const walker *w, uint64_t pc) {
+    if (hs_in_interpreter(w->cx, pc))
+        return hs_is_interpreter_return(w->cx, pc);
+    return hs_code_heap_of(w->cx, pc);
+}
+
+/* Go on from the first candidate that leads to a sound stack. */
+static void try_callers(walker *w, cursor *at, const hs_callers *callers, bool from_java) {
+    size_t known = w->stack->frames.count;
+    at->is_done = true;
+    hs_bounded(w->p, ++w->guesses, MAX_NESTED_GUESSES, "the number of frames that are in motion");
+    for (size_t i = 0; i < callers->count && hs_ok(w->p); i++) {
+        cursor next = *at;
+        next.cpu = callers->callers[i];
+        next.is_done = false;
+        next.how = !from_java && hs_follows_call(w->p, next.cpu.pc) ? CALLED_OUT : CALLED_JAVA;
+        if (sp_of(&next) < sp_of(at) || (next.how == CALLED_JAVA && !can_return_to(w, next.cpu.pc)))
+            continue;
+        run(w, next);
+        if (hs_ok(w->p) || w->stack->frames.count >= known + CONVINCING_FRAMES || !hs_forget(w->p))
+            return;
+        w->stack->frames.count = known;
+    }
+    hs_corrupt(w->p, at->cpu.pc, "the caller of the code at 0x%" PRIx64 " cannot be found",
+               at->cpu.pc);
+}
+
+static void step_interpreter(walker *w, cursor *at) {
+    hs_probe *p = w->p;
+    hs_frame frame = frame_at(w, at, HS_FRAME_STUB);
+    hs_callers callers;
+    if (at->how < ANCHORED && hs_between_frames(w->cx, &at->cpu, &callers)) {
+        hs_push_frame(p, w->stack, frame);
+        try_callers(w, at, &callers, true);
+        return;
+    }
+    if (!hs_describe_interpreted_frame(w->cx, &frame))
+        return;
+    frame.is_described = at->how >= ANCHORED;
+    if (!frame.is_described)
+        hs_refine_bci(w->cx, &frame, &at->cpu);
+    hs_push_frame(p, w->stack, frame);
+    move(at, hs_u64(p, frame.fp + HS_WORD), hs_frame_pointer(p, frame.fp, w->cx->layout.sender_sp),
+         hs_u64(p, frame.fp), CALLED_JAVA);
+    if (sp_of(at) <= frame.fp)
+        no_frame(w, at);
+}
+
+/* The Continuation that is mounted on the thread, or one that encloses it. */
+static uint64_t continuation_of(const walker *w, unsigned outwards) {
+    hs_probe *p = w->p;
+    const hs_java_field *field = hs_find_field(p, hs_find_class(p, "java.lang.Thread"), "cont");
+    uint64_t continuation =
+        field ? hs_load_field(p, hs_thread_object(p, w->stack->thread), field) : 0;
+    while (outwards-- && continuation)
+        continuation = hs_java_get(p, continuation, "parent");
+    if (!continuation)
+        hs_corrupt(p, w->stack->thread, "the thread runs a continuation that it does not have");
+    return continuation;
+}
+
+static bool is_continuation_method(const hs_method *method, const char *name) {
+    return method && strcmp(method->name, name) == 0 &&
+           strcmp(method->class_name, "jdk.internal.vm.Continuation") == 0;
+}
+
+static const hs_blob *continuation_entry_code(const walker *w) {
+    hs_probe *p = w->p;
+    hs_words methods = hs_declared_methods(p, hs_find_class(p, "jdk.internal.vm.Continuation"));
+    HS_EACH (method, &methods)
+        if (is_continuation_method(hs_method_at(w->cx, *method), "enterSpecial"))
+            return hs_blob_at(w->cx, hs_get(p, hs_at(*method, "Method"), "_code"));
+    return NULL;
+}
+
+static bool returns_to_run(const walker *w, uint64_t sp) {
+    hs_frame caller = {.pc = hs_u64(w->p, sp - HS_WORD), .sp = sp};
+    caller.fp = hs_u64(w->p, sp - LINK_AND_RETURN);
+    bool found = hs_in_interpreter(w->cx, caller.pc)
+                     ? hs_describe_interpreted_frame(w->cx, &caller)
+                     : hs_describe_code_frame(w->cx, &caller) && caller.is_described;
+    hs_forget(w->p);
+    return found && hs_is_java_frame(&caller) &&
+           is_continuation_method(hs_scope_of(&caller, 0).method, "run");
+}
+
+static void pass_continuation_entry(const walker *w, cursor *at) {
+    HS_EACH (frame, &w->stack->frames)
+        frame->is_virtual = true;
+    at->continuations++;
+}
+
+/* The older frames are still in the heap. After them comes the frame that entered the
+ * continuation, which lies above the arguments of the oldest frame on the stack. */
+static void step_return_barrier(walker *w, cursor *at) {
+    hs_probe *p = w->p;
+    hs_walk_continuation(w->cx, continuation_of(w, at->continuations), w->stack);
+    const hs_blob *entry = continuation_entry_code(w);
+    uint64_t first = hs_align_up(sp_of(at), STACK_ALIGNMENT);
+    for (uint64_t sp = first; entry && sp < first + MOST_STACK_ARGUMENTS && hs_ok(p);
+         sp += STACK_ALIGNMENT) {
+        uint64_t top = sp + entry->frame_size;
+        if (!returns_to_run(w, top))
+            continue;
+        hs_frame frame = frame_at(w, at, HS_FRAME_COMPILED);
+        frame.site = hs_site_at(w->cx, entry->verified_entry);
+        frame.method = entry->method;
+        frame.is_described = true;
+        hs_push_frame(p, w->stack, frame);
+        pass_continuation_entry(w, at);
+        move(at, hs_u64(p, top - HS_WORD), top, hs_u64(p, top - LINK_AND_RETURN), CALLED_JAVA);
+        return;
+    }
+    no_frame(w, at);
+}
+
+static uint64_t upcall_anchor(const walker *w, const hs_frame *frame) {
+    hs_ref stub = hs_at(frame->site->blob->address, "UpcallStub");
+    if (!hs_exports(w->p, stub.type, "_frame_data_offset"))
+        return 0;
+    /* The stub's frame has a fixed size, while a callee may have moved sp. */
+    uint64_t size = frame->site->blob->frame_size;
+    uint64_t sp = size ? frame->fp + LINK_AND_RETURN - size : frame->sp;
+    return sp + hs_u32(w->p, hs_member(w->p, stub, "_frame_data_offset").address) +
+           hs_offset(w->p, "UpcallStub::FrameData", "jfa");
+}
+
+static void step_code(walker *w, cursor *at) {
+    hs_probe *p = w->p;
+    hs_frame frame = frame_at(w, at, HS_FRAME_STUB);
+    if (!hs_describe_code_frame(w->cx, &frame)) {
+        no_frame(w, at);
+        return;
+    }
+    const hs_blob *blob = frame.site->blob;
+    bool is_java_code = blob->method && !blob->method->is_native;
+    frame.is_described |= at->how == ANCHORED && blob->frame_size && !is_java_code;
+    if (frame.is_described) {
+        hs_push_frame(p, w->stack, frame);
+        if (is_continuation_method(frame.method, "enterSpecial"))
+            pass_continuation_entry(w, at);
+        uint64_t top = frame.sp + blob->frame_size;
+        uint64_t pc = hs_u64(p, top - HS_WORD);
+        /* A stub may be called from elsewhere than a Java call site. */
+        move(at, pc, top, hs_u64(p, top - LINK_AND_RETURN), frame.method ? CALLED_JAVA : ANCHORED);
+    } else if (!blob->method && is_return_barrier(w, frame.pc)) {
+        step_return_barrier(w, at);
+    } else if (at->how != CALLED_JAVA) {
+        hs_push_frame(p, w->stack, frame);
+        hs_callers callers = hs_look_ahead(w->cx, blob, &at->cpu);
+        try_callers(w, at, &callers, frame.method != NULL);
+    } else if (is_upcall(blob) && frame.fp > frame.sp) {
+        frame.kind = HS_FRAME_ENTRY;
+        hs_push_frame(p, w->stack, frame);
+        leave_java(w, at, upcall_anchor(w, &frame));
+    } else {
+        no_frame(w, at);
+    }
+}
+
+static uint64_t unpacking_record(const walker *w) {
+    uint64_t thread = w->stack->thread;
+    return thread ? hs_get(w->p, hs_at(thread, "JavaThread"), "_vframe_array_head") : 0;
+}
+
+/* The VM is replacing a compiled frame by interpreted ones, so that the top of the stack is
+ * neither. It has kept that frame and its caller, each as sp, pc, …, fp and the frame's own sp. */
+static void step_unpacking(walker *w, cursor *at) {
+    hs_probe *p = w->p;
+    hs_ref record = hs_at(unpacking_record(w), "vframeArray");
+    uint64_t original = hs_member(p, record, "_original").address;
+    uint64_t caller = hs_member(p, record, "_caller").address;
+    uint64_t end = caller + hs_sizeof(p, "frame");
+    hs_frame frame = frame_at(w, at, HS_FRAME_COMPILED);
+    frame.site = hs_site_at(w->cx, hs_u64(p, original + HS_WORD));
+    frame.method = frame.site ? frame.site->blob->method : NULL;
+    frame.is_deoptimized = true;
+    if (!frame.method)
+        no_frame(w, at);
+    hs_push_frame(p, w->stack, frame);
+    move(at, hs_u64(p, caller + HS_WORD), hs_u64(p, end - HS_WORD), hs_u64(p, end - 2 * HS_WORD),
+         CALLED_JAVA);
+    at->is_unpacking = false;
+}
+
+static void run(walker *w, cursor at) {
+    while (!at.is_done && hs_ok(w->p)) {
+        bool generated = hs_code_heap_of(w->cx, at.cpu.pc);
+        /* Native code that returns to the anchor's frame was called from it. Interrupted code that
+         * has an anchor is about to make that call, or is back from it. */
+        if (generated && at.how == CALLED_OUT && sp_of(&at) <= at.pending.sp)
+            take_anchor(w, &at);
+        else if (generated)
+            at.pending = (anchor){0};
+        if (!generated)
+            step_native(w, &at);
+        else if (sp_of(&at) >= w->stack_base)
+            no_frame(w, &at);
+        else if (at.is_unpacking)
+            step_unpacking(w, &at);
+        else if (at.cpu.pc == w->cx->call_stub_return)
+            step_entry(w, &at);
+        else if (hs_in_interpreter(w->cx, at.cpu.pc))
+            step_interpreter(w, &at);
+        else
+            step_code(w, &at);
+    }
+}
+
+static walker begin(hs_frames *cx, uint64_t thread, hs_stack *stack, cursor *at) {
+    hs_probe *p = cx->p;
+    walker w = {.cx = cx, .p = p, .stack = stack, .stack_base = UINT64_MAX};
+    stack->thread = thread;
+    stack->frames.count = 0;
+    stack->broken = NULL;
+    if (thread) {
+        hs_ref self = hs_at(thread, "JavaThread");
+        w.stack_base = hs_get(p, self, "_stack_base");
+        at->pending = anchor_at(&w, hs_member(p, self, "_anchor").address);
+        at->is_unpacking = unpacking_record(&w);
+    }
+    return w;
+}
+
+static stack_range range_of(hs_probe *p, uint64_t thread) {
+    /* The fields are Thread's, though VMStructs lists them under JavaThread. */
+    hs_ref at = hs_at(thread, "JavaThread");
+    return (stack_range){hs_get(p, at, "_stack_base"), hs_get(p, at, "_stack_size")};
+}
+
+bool hs_is_in_stack(hs_probe *p, uint64_t thread, uint64_t address) {
+    stack_range stack = range_of(p, thread);
+    return stack.base - 1 - address < stack.size;
+}
+
+const hs_os_thread *hs_os_thread_of(hs_probe *p, uint64_t thread) {
+    /* By the stack first, as a dump from outside a container has other ids than the VM knows. */
+    stack_range stack = range_of(p, thread);
+    HS_EACH (os_thread, &p->target->threads)
+        if (stack.base - 1 - os_thread->registers.rsp < stack.size)
+            return os_thread;
+    return hs_target_thread(p->target, hs_thread_tid(p, thread));
+}
+
+uint64_t hs_crashed_thread(hs_probe *p) {
+    return hs_has_static(p, "VMError::_thread") ? hs_static_value(p, "VMError::_thread") : 0;
+}
+
+static bool has_only_native_frames(const hs_stack *stack) {
+    HS_EACH (frame, &stack->frames)
+        if (frame->kind != HS_FRAME_NATIVE)
+            return false;
+    return true;
+}
+
+/* Without the C library's unwind info, the VM's own record of the signal still leads to Java. */
+static void retry_from_crash(walker *w, cursor at) {
+    hs_probe *p = w->p;
+    hs_error first = p->error;
+    if (hs_ok(p) || !has_only_native_frames(w->stack) || !hs_forget(p))
+        return;
+    bool crashed = w->stack->thread && hs_crashed_thread(p) == w->stack->thread &&
+                   hs_has_static(p, "VMError::_context");
+    uint64_t context = crashed ? hs_static_value(p, "VMError::_context") : 0;
+    if (context) {
+        at.cpu = hs_cpu_from_signal_context(p, context);
+        at.how = INTERRUPTED;
+        hs_push_frame(p, w->stack, (hs_frame){HS_FRAME_SIGNAL, .sp = context});
+        run(w, at);
+    } else {
+        p->error = first;
+    }
+}
+
+static bool is_in_state(hs_probe *p, uint64_t thread, const char *state) {
+    /* The odd states are transitions out of the even ones. */
+    return (hs_get(p, hs_at(thread, "JavaThread"), "_thread_state") & ~UINT64_C(1)) ==
+           (uint64_t)hs_constant(p, state);
+}
+
+void hs_walk_java_thread(hs_frames *cx, uint64_t java_thread, hs_stack *stack) {
+    hs_probe *p = cx->p;
+    cursor at = {0};
+    walker w = begin(cx, java_thread, stack, &at);
+    bool is_running = is_in_state(p, java_thread, "_thread_in_Java");
+    bool is_idle = is_in_state(p, java_thread, "_thread_blocked");
+    const hs_os_thread *os_thread =
+        at.pending.sp && is_idle ? NULL : hs_os_thread_of(p, java_thread);
+    if (os_thread) {
+        at.cpu = hs_cpu_from_registers(&os_thread->registers);
+        run(&w, at);
+        retry_from_crash(&w, at);
+        /* Outside Java and with no anchor, it has no Java frames to lose. */
+        if (!at.pending.sp && !is_running && !hs_ok(p) && has_only_native_frames(stack))
+            hs_forget(p);
+    } else if (at.pending.sp) {
+        take_anchor(&w, &at);
+        run(&w, at);
+    } else if (is_running) {
+        hs_fail(p, HS_UNAVAILABLE, "it was running Java code, and its registers are not known");
+    }
+    hs_end_stack(p, stack, "thread", java_thread);
+}
+
+void hs_walk_from(hs_frames *cx, uint64_t java_thread, const hs_cpu *cpu, bool interrupted,
+                  hs_stack *stack) {
+    cursor at = {.cpu = *cpu, .how = interrupted ? INTERRUPTED : CALLED_OUT};
+    walker w = begin(cx, java_thread, stack, &at);
+    w.with_native = true;
+    run(&w, at);
+    retry_from_crash(&w, at);
+    hs_end_stack(cx->p, stack, "thread", java_thread);
+}

@@ -1,0 +1,20 @@
+/* Walks a thread's stack, wherever the thread was stopped. */
+#pragma once
+
+#include "frames/frame.h"
+
+/* Each replaces what `stack` held, and reuses its memory. A bad frame ends the walk: it is listed
+ * as a problem, and `broken` says why. */
+
+/* The frames of generated code. Those of a mounted virtual thread come before its carrier's. */
+void hs_walk_java_thread(hs_frames *cx, uint64_t java_thread, hs_stack *stack);
+/* Native frames too, from these registers on. `java_thread` is 0 for any other thread.
+ * `interrupted` means that the pc is no return address. */
+void hs_walk_from(hs_frames *cx, uint64_t java_thread, const hs_cpu *cpu, bool interrupted,
+                  hs_stack *stack);
+
+bool hs_is_in_stack(hs_probe *p, uint64_t thread, uint64_t address);
+/* The registers of any of the VM's threads, or NULL. */
+const hs_os_thread *hs_os_thread_of(hs_probe *p, uint64_t thread);
+/* The thread that reported a fatal error, or 0. */
+uint64_t hs_crashed_thread(hs_probe *p);

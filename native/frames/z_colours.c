@@ -1,0 +1,73 @@
+#include "frames/z_colours.h"
+
+#include <inttypes.h>
+
+#include "frames/lookahead.h"
+#include "layout/fit.h"
+#include "vm/threads.h"
+
+enum { COLOUR_BITS = 16, REMAPPED_SHIFT = 12, ADDRESS_BITS = 47, OLD_WATERMARKS = 3 };
+
+static uint64_t with_colour(hs_probe *p, uint64_t address, uint64_t colour) {
+    /* One of four bits says when it was remapped, and the address begins just above that bit. */
+    unsigned remapped = (uint16_t)colour >> REMAPPED_SHIFT;
+    if (__builtin_popcount(remapped) != 1)
+        return hs_corrupt(p, 0, "0x%" PRIx64 " is not one of ZGC's colours", colour);
+    return address << (REMAPPED_SHIFT + 1 + __builtin_ctz(remapped)) | (uint16_t)colour;
+}
+
+static hs_ref watermark_of(hs_probe *p, uint64_t thread) {
+    return hs_at(hs_get(p, hs_at(thread, "JavaThread"), "_stack_watermarks._head"),
+                 "ZStackWatermark");
+}
+
+/* The watermark is the only thing that a thread points to and that has this vtable. */
+static void fit_watermarks(hs_probe *p) {
+    hs_words threads = hs_java_threads(p);
+    uint64_t thread = threads.count ? threads.items[0] : 0,
+             vtable = hs_vtable(p, "ZStackWatermark");
+    for (uint64_t offset = 0; offset < hs_sizeof(p, "JavaThread"); offset += HS_WORD) {
+        if (!vtable || hs_peek_word(p, hs_u64(p, thread + offset)) != vtable)
+            continue;
+        hs_derive_offset(p, "JavaThread", "_stack_watermarks", offset, "points to its vtable");
+        hs_ref watermark = watermark_of(p, thread);
+        if (hs_get(p, watermark, "_jt") != thread ||
+            hs_get(p, watermark, "_old_watermarks_newest") >= OLD_WATERMARKS)
+            break;
+        with_colour(p, 0, hs_get(p, watermark, "_state") >> 1);
+        return;
+    }
+    hs_misfit(p, "no stack watermark was found in a thread");
+}
+
+static uint64_t colour_of_frame(hs_probe *p, const hs_frame *frame) {
+    static const hs_topic TOPIC = {"ZGC's stack watermarks", fit_watermarks};
+    if (!hs_require_symbols(p))
+        return 0;
+    HS_WITH_FIT(p, &TOPIC);
+    hs_ref watermark = watermark_of(p, frame->thread);
+    uint64_t state = hs_get(p, watermark, "_state"), is_done = state & 1;
+    hs_ref iterator = hs_follow(p, watermark, "_iterator");
+    if (is_done || (iterator.address && frame->sp <= hs_get(p, iterator, "_caller")))
+        return state >> 1;
+    /* The older frames are as earlier cycles left them. */
+    uint64_t newest = hs_get(p, watermark, "_old_watermarks_newest");
+    for (uint64_t i = hs_bounded(p, newest + 1, OLD_WATERMARKS, "a count of watermarks");
+         i-- > 0;) {
+        hs_ref old = hs_element(p, hs_member(p, watermark, "_old_watermarks"), i);
+        uint64_t reach = hs_get(p, old, "_watermark");
+        if (!reach || frame->sp <= reach)
+            return hs_get(p, old, "_color");
+    }
+    return state >> 1; /* the frame is younger than any cycle */
+}
+
+uint64_t hs_z_colour_reference(hs_frames *cx, const hs_frame *frame, uint64_t bits) {
+    hs_probe *p = cx->p;
+    if (bits >> COLOUR_BITS == 0)
+        return 0;
+    if (bits >> ADDRESS_BITS)
+        return bits; /* the collector has coloured the references of this chunk */
+    return with_colour(p, bits,
+                       frame->chunk ? hs_u64(p, frame->chunk->end) : colour_of_frame(p, frame));
+}

@@ -1,0 +1,8 @@
+/* Generational ZGC keeps references on stacks without their colour, and brings a stack up to date
+ * lazily. So a frame may still have an object's old address, and only its age tells. */
+#pragma once
+
+#include "frames/frame.h"
+
+/* The reference as a field of the heap would hold it, ready for the read barrier. */
+uint64_t hs_z_colour_reference(hs_frames *cx, const hs_frame *frame, uint64_t bits);

@@ -1,0 +1,81 @@
+"""Reads the text of `jstack -l`, which `threads` follows, for comparing the two."""
+
+import re
+from dataclasses import dataclass, field
+
+from tests.harness import Jvm
+
+PARKED_FLAGS = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Parked::gate"]
+HEADING = re.compile(r'"(.*)" #(\d+) (?:\[\d+\] )?(daemon )?prio=(\d+) .*?tid=(\w+) (?:nid=(\w+))?')
+
+# jcmd's own work moves these.
+RESTLESS = re.compile(r"Attach Listener|C[12] Compiler|Signal Dispatcher|Common-Cleaner")
+
+
+def parked(jdk, *flags, **options):
+    return Jvm(jdk, "Parked", *PARKED_FLAGS, *flags, **options)
+
+
+@dataclass
+class Entry:
+    heading: tuple
+    state: str = ""
+    lines: list = field(default_factory=list)
+    synchronizers: set = field(default_factory=set)
+
+
+def comparable(line):
+    """Old JVMs add a number of their own to a lambda's class."""
+    return re.sub(r"(\$\$Lambda\$\d+|LambdaForm\$\w+)/\w+", r"\1", line.strip())
+
+
+def parse(text):
+    """The platform threads by name."""
+    threads, entry, in_synchronizers = {}, None, False
+    # JDK 8 runs this line into the next.
+    text = re.sub(r"(scalar replaced> \(a [^)]*\))\t", "\\1\n\t", text)
+    for line in text.partition("Found one Java-level deadlock")[0].split("\n"):
+        if line.startswith('"') or line.startswith("   Mounted virtual thread"):
+            heading = HEADING.match(line)
+            entry, in_synchronizers = heading and Entry(heading.groups()[1:]), False
+            if heading:
+                threads[heading[1]] = entry
+        elif not entry:
+            continue
+        elif "Thread.State" in line or "Carrying" in line:
+            entry.state = line.strip()
+        elif "ownable synchronizers" in line:
+            in_synchronizers = True
+        elif line.startswith("\t") and in_synchronizers:
+            entry.synchronizers.add(line.strip())
+        elif line.startswith("\t"):
+            entry.lines.append(comparable(line))
+    return threads
+
+
+def deadlocks(text):
+    """Each as a set of (thread, the object that it wants, that object's owner)."""
+    step = r'"(.*)":\n +waiting (?:to lock monitor \w+ \(object|for ownable synchronizer) (\w+).*\n.*"(.*)"'
+    parts = text.split("Found one Java-level deadlock")[1:]
+    return {frozenset(re.findall(step, part)) for part in parts}
+
+
+def assert_equals_jcmd(ours, theirs, release):
+    mine, expected = parse(ours), parse(theirs)
+    names = [name for name in expected if not RESTLESS.match(name)]
+    assert len(names) > 3
+    assert [name for name in mine if not RESTLESS.match(name)] == names
+    for name in names:
+        entry, wanted = mine[name], expected[name]
+        # Where the VM does not name the object, we do. Old ones do not tell a notified thread apart.
+        for i, (line, own) in enumerate(zip(wanted.lines, entry.lines)):
+            if "<no object reference" in line and own.startswith("- waiting"):
+                wanted.lines[i] = own
+            elif "re-lock" in line and i > 1 and release == 11:  # it says so of any waiting thread
+                wanted.lines[i] = line.replace("waiting to re-lock in wait()", "locked")
+            elif "re-lock" in own and release <= 11:
+                entry.lines[i] = own.replace("waiting to re-lock in wait()", "waiting on")
+        if wanted.heading[-1] is None:  # a carrier's nid is left out
+            wanted.heading = (*wanted.heading[:-1], entry.heading[-1])
+        assert entry == wanted, name
+    assert deadlocks(ours) == deadlocks(theirs)
