@@ -3,6 +3,7 @@
 
 #include "gc/collector.h"
 #include "layout/session.h"
+#include "salvage/salvage.h"
 #include "target/core.h"
 #include "target/process.h"
 #include "target/remote.h"
@@ -37,6 +38,13 @@ static hs_problems list_caveats(hs_probe *p, const char *damage) {
     if (target->lost_notes && !target->missing_bytes)
         add_caveat(p, &caveats, "the list of mapped files",
                    "the core has none, so only libraries are known, by their headers");
+    if (target->rebuilt)
+        add_caveat(p, &caveats, "the VM's own globals",
+                   hs_format(p,
+                             "this answer is reconstructed from %s%s and from structures found "
+                             "again by their vtables",
+                             p->session->libjvm->image->path,
+                             p->session->libjvm->presumed ? ", which fits but is not proven to be the same build," : ""));
     if (damage)
         add_caveat(p, &caveats, "a sound archive",
                    hs_format(p,
@@ -46,10 +54,32 @@ static hs_problems list_caveats(hs_probe *p, const char *damage) {
     return caveats;
 }
 
+static void explain_lost_globals(const hs_target *target, const hs_error *cause, hs_error *error) {
+    HS_AUTO_ARENA hs_arena scratch = {0};
+    hs_error_set(error, HS_UNREADABLE,
+                 "the core is truncated: %s. The VM's globals were among that, and cannot be "
+                 "reconstructed: %s. Copy or dump it again",
+                 hs_describe_loss(target, &scratch), cause->message);
+}
+
+static void salvage(hs_probe *p) {
+    HS_AUTO_PROBE hs_probe attempt = hs_probe_begin(p->session);
+    hs_salvage_globals(&attempt);
+    if (!hs_ok(&attempt))
+        explain_lost_globals(p->target, &attempt.error, &p->error);
+}
+
 /* Takes the target over. */
 static PyObject *open_session(hs_target *target, const opening *how, hs_error *error) {
     if (!target || !add_folders(target, &target->roots, how->roots, error) ||
         !add_folders(target, &target->jdks, how->jdks, error)) {
+        hs_target_close(target);
+        return hs_py_raise(error);
+    }
+    hs_error unsalvaged = {0};
+    hs_rebuild_libjvm(target, &unsalvaged);
+    if (unsalvaged.status != HS_OK) {
+        explain_lost_globals(target, &unsalvaged, error);
         hs_target_close(target);
         return hs_py_raise(error);
     }
@@ -58,6 +88,8 @@ static PyObject *open_session(hs_target *target, const opening *how, hs_error *e
         return hs_py_raise(error);
     hs_install_read_barrier(session);
     HS_AUTO_PROBE hs_probe probe = hs_probe_begin(session);
+    if (target->rebuilt)
+        salvage(&probe);
     hs_vouch_for_cds(&probe);
     hs_problems caveats = list_caveats(&probe, how->damage);
     if (!hs_ok(&probe) || PyErr_Occurred()) {

@@ -32,11 +32,23 @@ static const void *peek(hs_target *target, uint64_t address, size_t size) {
     return bytes && size <= available ? bytes : NULL;
 }
 
+static const unsigned char *rebuilt_bytes(const hs_rebuilt *data, uint64_t address,
+                                          size_t *available) {
+    uint64_t offset = data ? address - data->start : 0;
+    if (!data || offset >= data->size || !data->known[offset])
+        return NULL;
+    *available = strnlen((const char *)data->known + offset, hs_min(data->size - offset, HS_PAGE));
+    return data->bytes + offset;
+}
+
 static const unsigned char *absent_bytes(hs_target *target, uint64_t address, size_t *available,
                                          hs_error *error) {
     const hs_segment *segment = hs_target_segment(target, address);
     const hs_file_mapping *mapping = hs_target_file(target, address);
     bool cut_off = segment && address - segment->start < segment->stored;
+    const unsigned char *rebuilt = rebuilt_bytes(target->rebuilt, address, available);
+    if (rebuilt)
+        return rebuilt;
     hs_error file_error = {0};
     if (mapping) {
         const unsigned char *bytes =

@@ -22,7 +22,7 @@ struct hs_module {
     size_t header_count;
 
     const char *build_name; /* optional: how it describes itself, for those who must find it */
-    bool searched;
+    bool searched, presumed;
     hs_image *image;
     const char *refusal; /* why there is no image */
 
@@ -51,6 +51,9 @@ bool hs_module_find(hs_target *target, hs_module *module, hs_module_test test,
 
 /* The verified copy of an ELF module. Otherwise NULL, and `refusal` says why. */
 const hs_image *hs_module_image(hs_target *target, hs_module *module);
+/* For a library whose first page was cut from a core: accept a copy whose segments lie just as the
+ * mapped ones did. That is weak evidence, and the caller must find more. */
+void hs_module_presume(hs_target *target, hs_module *module);
 /* Accept the copy of a file that is not ELF if it begins with these bytes, which the process
  * keeps elsewhere in its memory. */
 bool hs_module_vouch(hs_target *target, hs_module *module, const void *head, size_t size);

@@ -138,3 +138,34 @@ bool hs_module_vouch(hs_target *target, hs_module *module, const void *head, siz
     return hs_module_image(target, module) ||
            hs_module_find(target, module, begins_alike, &(file_head){head, size});
 }
+
+/* Takes the file's program headers on trial. */
+static bool same_segments(hs_target *target, hs_module *module, const hs_image *image,
+                          const void *unused) {
+    size_t count = 0;
+    if (!image->elf || elf_getphdrnum(image->elf, &count) != 0 || count > HS_MAX_PROGRAM_HEADERS)
+        return false;
+    module->header_count = count;
+    for (size_t i = 0; i < count; i++) {
+        Elf64_Phdr *header = &module->headers[i];
+        if (!gelf_getphdr(image->elf, (int)i, header))
+            return false;
+        if (header->p_type != PT_LOAD)
+            continue;
+        if (header->p_offset == 0)
+            module->bias = module->start - header->p_vaddr;
+        uint64_t last = module->bias + header->p_vaddr + header->p_filesz - 1;
+        const hs_file_mapping *mapping = hs_target_file(target, last);
+        if (!mapping || mapping->module != module || mapping->end - last > HS_PAGE ||
+            mapping->file_offset + (last - mapping->start) != header->p_offset + header->p_filesz - 1)
+            return false;
+    }
+    return count > 0;
+}
+
+void hs_module_presume(hs_target *target, hs_module *module) {
+    module->searched = module->examined = true;
+    module->is_elf = module->presumed = hs_module_find(target, module, same_segments, NULL);
+    if (module->presumed)
+        hs_image_build_id(module->image, module->build_id);
+}

@@ -34,6 +34,13 @@ typedef struct {
     int host_tid; /* of a live thread, as this machine knows it */
 } hs_os_thread;
 
+/* Stands in for libjvm's data where that was cut from a core. See salvage/salvage.h. */
+typedef struct {
+    uint64_t start, size;
+    unsigned char *bytes, *known; /* a byte may be read only where `known` is set */
+    uint64_t heap_start, heap_size;
+} hs_rebuilt;
+
 typedef struct hs_target hs_target;
 
 typedef struct {
@@ -58,6 +65,7 @@ struct hs_target {
     int signal;             /* that ended the process; 0 for a live one or an outside dump */
     uint64_t missing_bytes; /* cut from the end of a core */
     bool lost_notes;        /* with them: the registers and the list of mapped files */
+    hs_rebuilt *rebuilt;    /* NULL unless answers are reconstructed */
     hs_strings roots;       /* folders that stand for the process's "/", tried before our own */
     hs_strings jdks;        /* folders that may hold a copy of its JDK */
 

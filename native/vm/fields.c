@@ -34,6 +34,8 @@ static void add_field(hs_probe *p, uint64_t klass, raw_field raw, hs_java_fields
                             .access_flags = (uint16_t)raw.access_flags,
                             .is_static = raw.access_flags & ACC_STATIC,
                             .is_injected = raw.is_injected});
+    if (raw.is_injected && p->target->rebuilt)
+        hs_forget(p); /* a reconstruction lacks the table of their names, so they are left out */
 }
 
 static const void *array_bytes(hs_probe *p, hs_ref array, size_t element_size, size_t *length) {
