@@ -49,6 +49,8 @@ class Search:
 class FoundVm(Vm):
     """A Vm that remembers how it was found."""
 
+    core_path: str | None = None  # absolute; the file that was named, though it be compressed
+
     def __init__(self, session: _core.Session, search: Search, pid: int | None = None) -> None:
         roots = [*search.sysroots, *([f"/proc/{pid}/root"] if pid else [])]
         inside = [os.path.join(root, "usr/lib/debug") for root in roots if not _is_our_root(root)]
@@ -71,7 +73,9 @@ def _is_our_root(folder: StrPath) -> bool:
 
 def search_core(path: StrPath, search: Search, keep: StrPath | None = None) -> FoundVm:
     with core_file(os.fspath(path), keep) as (fd, damage):
-        return FoundVm(_core.open_core(fd, path, damage, search.folders()), search)
+        vm = FoundVm(_core.open_core(fd, path, damage, search.folders()), search)
+    vm.core_path = os.path.abspath(path)
+    return vm
 
 
 def search_process(pid: int, search: Search, *, held: bool = False) -> FoundVm:

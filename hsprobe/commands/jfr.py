@@ -22,7 +22,10 @@ def render_recording(recording: Recording, all_settings: bool, out: Printer) -> 
         [
             ("  Storage", "disk" if recording.to_disk else "memory"),
             ("  Started", recording.start and time_text(recording.start)),
-            ("  Stops" if state == "running" else "  Stopped", recording.stop and time_text(recording.stop)),
+            (
+                "  Stops" if state == "running" else "  Stopped",
+                recording.stop and time_text(recording.stop),
+            ),
             ("  Duration", recording.duration and duration_text(recording.duration)),
             ("  Max age", recording.max_age and duration_text(recording.max_age)),
             ("  Max size", recording.max_size and human_size(recording.max_size)),
@@ -64,7 +67,17 @@ def render_buffers(result: Buffers, call: Call, out: Printer) -> None:
             shown.append(buffer)
         else:
             idle[buffer.kind] += 1
-    headings = ["Buffer", "Kind", "Owner", ">Size", ">Fill", ">Unflushed", ">Events", "Time", "Flags"]
+    headings = [
+        "Buffer",
+        "Kind",
+        "Owner",
+        ">Size",
+        ">Fill",
+        ">Unflushed",
+        ">Events",
+        "Time",
+        "Flags",
+    ]
     out.table(headings, map(buffer_row, shown))
     out.line()
     if idle:

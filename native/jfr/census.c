@@ -9,8 +9,8 @@
 
 static const char *kind_of(const hs_jfr_buffer *buffer, const hs_jfr_thread *owner) {
     static const char *const NAMES[] = {
-        [HS_JFR_THREAD_LOCAL] = "thread-local", [HS_JFR_GLOBAL] = "global",
-        [HS_JFR_TRANSIENT] = "transient",       [HS_JFR_CHECKPOINTS] = "checkpoint",
+        [HS_JFR_THREAD_LOCAL] = "thread-local",  [HS_JFR_GLOBAL] = "global",
+        [HS_JFR_TRANSIENT] = "transient",        [HS_JFR_CHECKPOINTS] = "checkpoint",
         [HS_JFR_VIRTUAL_THREADS] = "checkpoint", [HS_JFR_STRINGS] = "string-pool"};
     if (buffer->space != HS_JFR_THREAD_LOCAL || !owner)
         return NAMES[buffer->space];
@@ -41,8 +41,8 @@ static size_t measure(hs_jfr_space space, hs_jfr_span bytes, int64_t *ticks) {
 
 static void count_contents(hs_probe *p, const hs_jfr_buffer *buffer, const hs_jfr_clock *clock,
                            hs_jfr_buffer_use *use) {
-    hs_jfr_span rest = hs_jfr_buffer_bytes(p, buffer, buffer->top ? buffer->top : buffer->pos,
-                                           buffer->pos);
+    hs_jfr_span rest =
+        hs_jfr_buffer_bytes(p, buffer, buffer->top ? buffer->top : buffer->pos, buffer->pos);
     if (hs_jfr_is_ordered(buffer))
         use->used_bytes = buffer->pos - buffer->start;
     if (!hs_jfr_is_ordered(buffer) || !buffer->top)

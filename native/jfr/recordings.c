@@ -102,9 +102,9 @@ void hs_jfr_read_files(hs_probe *p, hs_jfr_files *out) {
         hs_words chunks = hs_java_list(p, hs_java_get(p, *recording, "chunks"));
         HS_EACH (chunk, &chunks)
             if (!hs_map_get(&seen, *chunk) && hs_visit(p, &seen, *chunk))
-                HS_PUSH(p, &out->finished,
-                        (hs_jfr_chunk_file){path_of_chunk(p, *chunk),
-                                            hs_java_get(p, *chunk, "size")});
+                HS_PUSH(
+                    p, &out->finished,
+                    (hs_jfr_chunk_file){path_of_chunk(p, *chunk), hs_java_get(p, *chunk, "size")});
     }
     uint64_t recorder = platform_recorder(p);
     const char *current = path_of_chunk(p, recorder ? hs_java_get(p, recorder, "currentChunk") : 0);

@@ -12,9 +12,9 @@ typedef struct {
     const char *name, *state;
     const char *destination; /* may be NULL */
     bool to_disk, dump_on_exit;
-    uint64_t max_size;                        /* HS_UNKNOWN without a limit */
-    uint64_t start, stop, duration, max_age;  /* in nanoseconds; HS_UNKNOWN if not set */
-    HS_VEC(hs_jfr_setting) settings;          /* by name */
+    uint64_t max_size;                       /* HS_UNKNOWN without a limit */
+    uint64_t start, stop, duration, max_age; /* in nanoseconds; HS_UNKNOWN if not set */
+    HS_VEC(hs_jfr_setting) settings;         /* by name */
 } hs_jfr_recording;
 
 typedef HS_VEC(hs_jfr_recording) hs_jfr_recordings;

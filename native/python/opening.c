@@ -44,7 +44,9 @@ static hs_problems list_caveats(hs_probe *p, const char *damage) {
                              "this answer is reconstructed from %s%s and from structures found "
                              "again by their vtables",
                              p->session->libjvm->image->path,
-                             p->session->libjvm->presumed ? ", which fits but is not proven to be the same build," : ""));
+                             p->session->libjvm->presumed
+                                 ? ", which fits but is not proven to be the same build,"
+                                 : ""));
     if (damage)
         add_caveat(p, &caveats, "a sound archive",
                    hs_format(p,

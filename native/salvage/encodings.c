@@ -120,7 +120,8 @@ static bool references_are_compressed(hs_probe *p) {
 static void restore_mirror_offsets(hs_probe *p, uint64_t alignment) {
     uint64_t bare = mirror_of(p, "[B"), other = mirror_of(p, "[C");
     uint64_t with_statics = mirror_of(p, "java.lang.Thread"), klass = hs_find_class(p, "[B");
-    uint64_t helper = hs_get(p, hs_at(hs_find_class(p, "java.lang.Class"), "Klass"), "_layout_helper");
+    uint64_t helper =
+        hs_get(p, hs_at(hs_find_class(p, "java.lang.Class"), "Klass"), "_layout_helper");
     uint64_t size = hs_align_up(helper & UINT16_MAX & -WORD, alignment), words = size / WORD;
     for (uint64_t at = WORD; at < size && hs_ok(p); at += sizeof(uint32_t)) {
         if (at % WORD == 0 && hs_u64(p, bare + at) == klass)

@@ -1,6 +1,7 @@
 /* Finds the collector's own structures again. */
 #include "base/text.h"
 #include "gc/collector.h"
+#include "gc/g1.h"
 #include "salvage/parts.h"
 #include "vm/threads.h"
 
@@ -8,14 +9,10 @@ enum { WORD = sizeof(uint64_t), SMALLEST_HEAP = 1 << 20 };
 
 static const struct {
     const char *type, *flag;
-} HEAPS[] = {{"G1CollectedHeap", "UseG1GC"},
-             {"ParallelScavengeHeap", "UseParallelGC"},
-             {"CMSHeap", "UseConcMarkSweepGC"},
-             {"EpsilonHeap", "UseEpsilonGC"},
-             {"SerialHeap", "UseSerialGC"},
-             {"GenCollectedHeap", "UseSerialGC"},
-             {"ShenandoahHeap", "UseShenandoahGC"},
-             {"ZCollectedHeap", "UseZGC"}};
+} HEAPS[] = {{"G1CollectedHeap", "UseG1GC"},        {"ParallelScavengeHeap", "UseParallelGC"},
+             {"CMSHeap", "UseConcMarkSweepGC"},     {"EpsilonHeap", "UseEpsilonGC"},
+             {"SerialHeap", "UseSerialGC"},         {"GenCollectedHeap", "UseSerialGC"},
+             {"ShenandoahHeap", "UseShenandoahGC"}, {"ZCollectedHeap", "UseZGC"}};
 
 static bool is_heap(hs_probe *p, uint64_t address, uint64_t word, const void *context) {
     const uint64_t *vtables = context;
@@ -106,7 +103,8 @@ void hs_salvage_heap(hs_probe *p) {
         hs_fail(p, HS_UNREADABLE, "%s's objects are found from roots that were among them",
                 collector.name);
     if (collector.id == HS_G1) {
-        uint64_t shift = hs_get(p, hs_at(heap.address, "G1CollectedHeap"), "_hrm._regions._shift_by");
+        uint64_t shift =
+            hs_get(p, hs_at(heap.address, "G1CollectedHeap"), "_hrm._regions._shift_by");
         hs_restore(p, "G1HeapRegion::GrainBytes", UINT64_C(1) << (shift & 63));
     }
     if (collector.id == HS_PARALLEL) {
@@ -115,6 +113,20 @@ void hs_salvage_heap(hs_probe *p) {
         restore_generation(p, "ParallelScavengeHeap::_old_gen",
                            (generation){"PSOldGen", "_object_space", NULL});
     }
+}
+
+/* G1's full account of its regions needs layouts, which are not loaded yet. */
+static void add_tops(hs_probe *p, hs_words *tops) {
+    hs_heap heap = {0};
+    hs_words g1_regions = {0};
+    if (hs_current_collector(p)->id == HS_G1)
+        g1_regions = hs_g1_region_objects(p);
+    else if (hs_ok(p))
+        hs_current_collector(p)->read_regions(p, &heap);
+    HS_EACH (region, &g1_regions)
+        HS_PUSH(p, tops, hs_get(p, hs_at(*region, "G1HeapRegion"), "_top"));
+    HS_EACH (region, &heap.regions)
+        HS_PUSH(p, tops, region->top);
 }
 
 /* A buffer's reserve ends where the next buffer, or its region's unused part, begins. */
@@ -127,10 +139,7 @@ void hs_salvage_tlab_reserve(hs_probe *p) {
         HS_PUSH(p, &boundaries, hs_get(p, buffer, "_start"));
         HS_PUSH(p, &ends, hs_get(p, buffer, "_end"));
     }
-    hs_heap heap = {.start = p->target->rebuilt->heap_start, .size = p->target->rebuilt->heap_size};
-    hs_current_collector(p)->read_regions(p, &heap);
-    HS_EACH (region, &heap.regions)
-        HS_PUSH(p, &boundaries, region->top);
+    add_tops(p, &boundaries);
     HS_SORT(&ends, hs_by_first_word);
     uint64_t reserve = LARGEST_RESERVE;
     HS_EACH (boundary, &boundaries) {

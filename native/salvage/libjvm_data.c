@@ -43,7 +43,8 @@ static void apply_rela(const loader *in, Elf_Data *entries, Elf_Data *symbols) {
         GElf_Sym symbol = {0};
         gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &symbol);
         uint64_t type = GELF_R_TYPE(entry.r_info);
-        bool is_own = symbol.st_shndx != SHN_UNDEF && (type == R_X86_64_64 || type == R_X86_64_GLOB_DAT);
+        bool is_own =
+            symbol.st_shndx != SHN_UNDEF && (type == R_X86_64_64 || type == R_X86_64_GLOB_DAT);
         if (type == R_X86_64_RELATIVE || is_own)
             hs_rebuilt_store(in->data, bias + entry.r_offset,
                              bias + symbol.st_value + (uint64_t)entry.r_addend, WORD);
@@ -54,7 +55,8 @@ static void apply_rela(const loader *in, Elf_Data *entries, Elf_Data *symbols) {
 
 static void add_bias(const loader *in, uint64_t linked) {
     uint64_t address = in->libjvm->bias + linked;
-    hs_rebuilt_store(in->data, address, hs_rebuilt_load(in->data, address) + in->libjvm->bias, WORD);
+    hs_rebuilt_store(in->data, address, hs_rebuilt_load(in->data, address) + in->libjvm->bias,
+                     WORD);
 }
 
 /* An even entry is a place. An odd one is a bitmap of the 63 words that follow. */
@@ -79,7 +81,8 @@ static void relocate(const loader *in) {
         GElf_Shdr header = {0};
         gelf_getshdr(section, &header);
         if (header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
-            apply_rela(in, elf_getdata(section, NULL), elf_getdata(elf_getscn(elf, header.sh_link), NULL));
+            apply_rela(in, elf_getdata(section, NULL),
+                       elf_getdata(elf_getscn(elf, header.sh_link), NULL));
         else if (header.sh_type == SECTION_RELR)
             apply_relr(in, elf_rawdata(section, NULL));
     }
@@ -124,7 +127,8 @@ static void apply_initializer(hs_target *target, hs_module *libjvm, hs_rebuilt *
             hs_rebuilt_store(data, here + LONG + first, signed_32(code + i + SHORT), WORD);
             i += LONG - 1;
         } else if ((rex & ~REX_R) == REX_W && operation == LOAD && (operands & 0xc7) == RIP) {
-            registers[(rex & REX_R) << 1 | operands >> 3] = hs_rebuilt_load(data, here + SHORT + first);
+            registers[(rex & REX_R) << 1 | operands >> 3] =
+                hs_rebuilt_load(data, here + SHORT + first);
             i += SHORT - 1;
         } else if ((rex & ~REX_B) == REX_W && operation == STORE_CONSTANT && operands < 8) {
             hs_rebuilt_store(data, registers[(rex & REX_B) << 3 | operands], first, WORD);
@@ -152,7 +156,8 @@ static hs_rebuilt *load_data(hs_target *target, const hs_module *libjvm) {
     if (!data)
         return NULL;
     *data = extent_of_data(libjvm);
-    if (data->size > LARGEST_DATA || !(data->bytes = hs_arena_alloc(&target->arena, data->size, 1)) ||
+    if (data->size > LARGEST_DATA ||
+        !(data->bytes = hs_arena_alloc(&target->arena, data->size, 1)) ||
         !(data->known = hs_arena_alloc(&target->arena, data->size, 1)))
         return NULL;
     const hs_image *image = libjvm->image;

@@ -13,7 +13,7 @@ typedef struct {
 /* A loader has no vtable, but it and the head of its list of classes point to each other. */
 static bool heads_class_list(hs_probe *p, uint64_t address, uint64_t klass, const void *context) {
     const offsets *at = context;
-    return klass % WORD == 0 && hs_glance(p, klass + at->second) == address - at->first &&
+    return klass % WORD == 0 && hs_stored_word(p, klass + at->second) == address - at->first &&
            hs_target_segment(p->target, hs_u64(p, klass)) && hs_class_name(p, klass)[0];
 }
 
@@ -58,12 +58,12 @@ static bool is_live_thread(hs_probe *p, uint64_t thread) {
 }
 
 static uint32_t length_of(hs_probe *p, const thread_list *format, uint64_t array_field) {
-    return (uint32_t)hs_glance(p, array_field - format->at.first + format->at.second);
+    return (uint32_t)hs_stored_word(p, array_field - format->at.first + format->at.second);
 }
 
 static bool is_thread_array(hs_probe *p, uint64_t address, uint64_t array, const void *context) {
     const thread_list *format = context;
-    if (array % WORD || hs_glance(p, hs_glance(p, array)) != format->java_thread)
+    if (array % WORD || hs_stored_word(p, hs_stored_word(p, array)) != format->java_thread)
         return false;
     uint32_t length = length_of(p, format, address);
     for (uint64_t i = 0; i < length && length <= MAX_THREADS; i++)
@@ -94,7 +94,8 @@ static void restore_thread_chain(hs_probe *p) {
     for (size_t i = 0; i < HS_COUNT(TYPES); i++) {
         hs_words found = hs_search_vtable(p, TYPES[i]);
         HS_EACH (thread, &found)
-            if (hs_glance(p, hs_glance(p, *thread + hs_offset(p, "JavaThread", "_threadObj"))))
+            if (hs_stored_word(
+                    p, hs_stored_word(p, *thread + hs_offset(p, "JavaThread", "_threadObj"))))
                 HS_PUSH(p, &threads, *thread);
     }
     uint64_t head = hs_longest_chain(p, &threads, "JavaThread", "_next");

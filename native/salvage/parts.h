@@ -18,7 +18,7 @@ void hs_restore(hs_probe *p, const char *name, uint64_t value);
 void hs_restore_flag(hs_probe *p, const char *name, uint64_t value);
 
 /* What the core holds there, or 0. It sets no error, and so suits guesses. */
-uint64_t hs_glance(hs_probe *p, uint64_t address);
+uint64_t hs_stored_word(hs_probe *p, uint64_t address);
 
 typedef struct {
     /* Damage that it meets counts as a no. */

@@ -21,7 +21,7 @@ void hs_restore_flag(hs_probe *p, const char *name, uint64_t value) {
     hs_drop_caches(p->session);
 }
 
-uint64_t hs_glance(hs_probe *p, uint64_t address) {
+uint64_t hs_stored_word(hs_probe *p, uint64_t address) {
     uint64_t word = 0;
     const void *bytes = hs_target_peek(p->target, address, WORD);
     if (bytes)
@@ -72,7 +72,7 @@ uint64_t hs_longest_chain(hs_probe *p, const hs_words *nodes, const char *type, 
         /* A node counts as an end until its length is known, which also ends a cycle. */
         uint64_t node = *first;
         for (path.count = 0; node && hs_ok(p) && !hs_map_get(&lengths, node);
-             node = hs_glance(p, node + offset)) {
+             node = hs_stored_word(p, node + offset)) {
             HS_PUSH(p, &path, node);
             hs_map_put(&lengths, node, (void *)1, &p->error);
         }
@@ -137,16 +137,17 @@ static void keep_constants(hs_probe *p) {
     hs_restore(p, size, count);
     hs_rebuilt_mark(data, first.address, count * hs_sizeof(p, "JVMFlag"), true);
     for (uint64_t i = 0; i < count && hs_ok(p); i++) {
-        uint64_t at = hs_member(p, hs_element(p, first, i), "_flags").address;
-        hs_rebuilt_store(data, at, hs_rebuilt_load(data, at) | UNKNOWN_ORIGIN, 1);
+        hs_ref flag = hs_element(p, first, i);
+        uint64_t at = hs_member(p, flag, "_flags").address;
+        if (hs_u64(p, hs_member(p, flag, "_addr").address) >= constant_end)
+            hs_rebuilt_store(data, at, hs_rebuilt_load(data, at) | UNKNOWN_ORIGIN, 1);
     }
 }
 
 void hs_salvage_globals(hs_probe *p) {
-    void (*const steps[])(hs_probe *) = {keep_constants,     restore_version,
-                                         hs_salvage_heap,    hs_salvage_classes,
-                                         hs_salvage_threads, hs_salvage_encodings,
-                                         hs_salvage_tlab_reserve};
+    void (*const steps[])(hs_probe *) = {
+        keep_constants,     restore_version,      hs_salvage_heap,        hs_salvage_classes,
+        hs_salvage_threads, hs_salvage_encodings, hs_salvage_tlab_reserve};
     for (size_t i = 0; i < HS_COUNT(steps) && hs_ok(p); i++)
         steps[i](p);
     hs_drop_caches(p->session);

@@ -12,8 +12,9 @@ enum { LOSSES_NAMED = 4, MAX_LIBRARIES = 4096 };
 enum { SEARCHED_IN_SEGMENT = 4 << 20, SEARCHED_IN_ALL = 1 << 30 };
 
 static const char *size_text(hs_arena *arena, uint64_t bytes) {
-    const char *text = bytes < 1 << 20 ? hs_arena_format(arena, "%" PRIu64 " bytes", bytes)
-                                       : hs_arena_format(arena, "%" PRIu64 " MB", bytes >> 20);
+    const char *text = bytes < 1 << 20
+                           ? hs_arena_format(arena, "%" PRIu64 " KB", (bytes + 1023) >> 10)
+                           : hs_arena_format(arena, "%" PRIu64 " MB", bytes >> 20);
     return text ? text : "?";
 }
 

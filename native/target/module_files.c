@@ -103,10 +103,11 @@ bool hs_module_find(hs_target *target, hs_module *module, hs_module_test test,
     const char *cause =
         impostor ? hs_arena_format(&scratch, "%s is another build than the one mapped", impostor)
                  : hs_arena_format(&scratch, "no copy was found of %s", module->path);
-    refuse(module, cause && build ? hs_arena_format(&target->arena,
-                                                    "%s (%sgive it with --jdk DIR or --sysroot DIR)",
-                                                    cause, build)
-                                  : NULL);
+    refuse(module,
+           cause && build
+               ? hs_arena_format(&target->arena, "%s (%sgive it with --jdk DIR or --sysroot DIR)",
+                                 cause, build)
+               : NULL);
     return false;
 }
 
@@ -157,7 +158,8 @@ static bool same_segments(hs_target *target, hs_module *module, const hs_image *
         uint64_t last = module->bias + header->p_vaddr + header->p_filesz - 1;
         const hs_file_mapping *mapping = hs_target_file(target, last);
         if (!mapping || mapping->module != module || mapping->end - last > HS_PAGE ||
-            mapping->file_offset + (last - mapping->start) != header->p_offset + header->p_filesz - 1)
+            mapping->file_offset + (last - mapping->start) !=
+                header->p_offset + header->p_filesz - 1)
             return false;
     }
     return count > 0;

@@ -14,7 +14,9 @@ FLAGS = ["-XX:+UseG1GC", "-XX:CompressedClassSpaceSize=1g", "-XX:ReservedCodeCac
 
 def pause_during(jvm, command):
     """The longest that the JVM took to answer while the command ran."""
-    process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     longest = 0.0
     while process.poll() is None:
         start = time.perf_counter()

@@ -158,8 +158,14 @@ class Mutator:
         if status == 0 and usage.ru_maxrss >> 10 < MOST_MEGABYTES:
             return True
         cause = "hang" if status == signal.SIGPROF else f"status {status:#x}"
-        words = ", ".join(f"{at:#x}: {sound[at]:#x} -> {new % (1 << 64):#x}" for at, new in damage.items())
-        print(f"FAILED seed {seed} in `{ran[-1]}` ({cause}, {usage.ru_maxrss >> 10} MB): {words}", file=sys.stderr, flush=True)
+        words = ", ".join(
+            f"{at:#x}: {sound[at]:#x} -> {new % (1 << 64):#x}" for at, new in damage.items()
+        )
+        print(
+            f"FAILED seed {seed} in `{ran[-1]}` ({cause}, {usage.ru_maxrss >> 10} MB): {words}",
+            file=sys.stderr,
+            flush=True,
+        )
         return False
 
 

@@ -1,5 +1,6 @@
 """The Arrival workload, and JDKs that can be moved, replaced or started in odd ways."""
 
+import json
 import os
 import shlex
 import shutil
@@ -8,7 +9,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tests.harness import Core, Jvm, cli
+from tests.harness.cores import copied
 from tests.harness.every_command import ask_all, command_lines
+from tests.harness.jvm import kernel_writes_cores
 
 FLAGS = ["-XX:+UseG1GC", "-XX:NativeMemoryTracking=detail"]
 
@@ -44,6 +47,34 @@ def dumped(jdk, *flags, recording=False, coredump_filter=None, dump=Jvm.abort):
         clean = ask_all(lines, "--core", core)
         assert clean["info"].status == 0, clean["info"]
         yield Dumped(jvm, core, lines, clean)
+
+
+def whole_and_cut(jvm):
+    """A kernel core, and its first 90%. Where that would leave libjvm's data or take the C heap
+    too, because the core is JDK 8's small one or must be a snapshot, it ends where libjvm begins."""
+    maps = Path(f"/proc/{jvm.pid}/maps").read_text().splitlines()
+    libjvm = int(next(line for line in maps if line.endswith("libjvm.so")).split("-")[0], 16)
+    if kernel_writes_cores():
+        core = jvm.abort()
+    else:
+        core = Core(jvm.folder / "core", jvm.jdk.tool("java"))
+        cli(jvm, f"snapshot {core.path}").complete()
+    usual = kernel_writes_cores() and jvm.jdk.release > 8
+    length = core.path.stat().st_size * 9 // 10 if usual else core.offset_of(libjvm)
+    return core, copied(core, "cut", length)
+
+
+def assert_histogram_reconstructed(jvm):
+    whole, cut = whole_and_cut(jvm)
+    answer = cli(cut, "heap histo --json")
+    assert answer.status == 3, answer.errors
+    found = json.loads(answer.text)
+    assert "MB were cut off" in found["problems"][0]["cause"] or jvm.jdk.release == 8
+    assert "reconstructed" in found["problems"][1]["cause"]
+    counts = {row["name"]: row["instances"] for row in found["classes"]}
+    assert counts["Arrival$Marker"] == jvm.facts["markers"]
+    assert found["classes"] == cli(whole, "heap histo --json").json["classes"]
+    return whole, cut
 
 
 def _link_or_copy(source, destination):

@@ -89,7 +89,9 @@ def gdb_session(target, *steps, before=()):
 
 
 def gdb(target, line, before=()):
-    said = gdb_session(target, r"echo <<<\n", f"jvm {line}", r'printf ">>>%d\n", $jvm_status', before=before)
+    said = gdb_session(
+        target, r"echo <<<\n", f"jvm {line}", r'printf ">>>%d\n", $jvm_status', before=before
+    )
     found = re.search(r"<<<\n(.*)>>>(\d)\n", said.text, re.S)
     assert found, said
     return Answer(int(found[2]), found[1], said.errors)

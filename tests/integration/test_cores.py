@@ -36,7 +36,9 @@ PACKERS = {
 @pytest.fixture(scope="module")
 def case(system_jdk):
     """Small, and so in need of its files for libjvm's text and read-only data."""
-    with arrivals.dumped(system_jdk, *CLEAN_CDS, recording=True, coredump_filter=WITHOUT_FILES) as case:
+    with arrivals.dumped(
+        system_jdk, *CLEAN_CDS, recording=True, coredump_filter=WITHOUT_FILES
+    ) as case:
         if case.core.path.name != "core":
             case.core.path = case.core.path.rename(case.core.path.with_name("core"))
         yield case
@@ -130,7 +132,7 @@ def assert_partial(answers, clean, *phrases):
 def test_a_core_without_its_last_pages(case):
     last = max(at + stored for _, _, at, _, _, stored, *_ in case.core.program_headers)
     cut = copied(case.core, "cut", last - 100000)
-    assert_partial(case.ask(core=cut), case.clean, "the end of the core", "bytes were cut off")
+    assert_partial(case.ask(core=cut), case.clean, "the end of the core", "KB were cut off")
     answer = cli(cut, "info --json")
     assert json.loads(answer.text)["problems"][0]["what"] == "the end of the core"
     with pytest.warns(hsprobe.PartialResultWarning), hsprobe.open_core(cut) as vm:
@@ -165,6 +167,26 @@ def test_a_gcore_without_its_notes(system_jdk):
         (notes,) = [at for kind, _, at, *_ in case.core.program_headers if kind != PT_LOAD]
         os.truncate(case.core, notes - 4096)
         assert_partial(case.ask(), case.clean, "registers and the list of mapped files")
+
+
+def test_a_core_cut_to_nine_tenths(system_jdk):
+    with arrivals.start(system_jdk, recording=True) as jvm:
+        lines = arrivals.lines_for(jvm)
+        whole, cut = arrivals.assert_histogram_reconstructed(jvm)
+        clean, answers = (arrivals.ask_all(lines, "--core", core) for core in (whole, cut))
+        for name, answer in answers.items():
+            assert answer.status in (2, 3), name
+            assert "libjvm.so (" in answer.errors and "reconstructed" in answer.errors, name
+        for name in ("heap regions", "heap objects", "layout show"):
+            assert answers[name].text == clean[name].text
+        # The file's own value of a global would say that NMT is off.
+        assert "lay in the part that was cut" in answers["nmt summary"].errors
+        assert gdb(cut, "heap histo").text == clean["heap histo"].text
+
+        os.truncate(cut, cut.path.stat().st_size // 2)
+        answer = cli(cut, "heap histo")
+        assert answer.status == 2
+        assert "cannot be reconstructed: the collector's heap object" in answer.errors
 
 
 @pytest.fixture(scope="module")
@@ -228,7 +250,10 @@ def test_an_embedded_jvm_whose_segments_are_split(system_jdk, dump, tmp_path):
     includes = [f"-I{system_jdk.home}/include", f"-I{system_jdk.home}/include/linux"]
     linking = [f"-L{server}", f"-Wl,-rpath,{server}", "-ljvm"]
     program = tmp_path / "not-java"
-    subprocess.run(["gcc", "-D_GNU_SOURCE", *includes, WORKLOADS / "embedder.c", "-o", program, *linking], check=True)
+    subprocess.run(
+        ["gcc", "-D_GNU_SOURCE", *includes, WORKLOADS / "embedder.c", "-o", program, *linking],
+        check=True,
+    )
     jdk = arrivals.started_by(system_jdk, tmp_path / "jdk", program)
     with arrivals.start(jdk, recording=True) as jvm:
         assert Path(f"/proc/{jvm.pid}/maps").read_text().count("libjvm.so") > 100

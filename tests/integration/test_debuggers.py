@@ -62,7 +62,9 @@ def script(debugger, target, source, folder):
 @both
 def test_a_remote_target(idle, debugger, tmp_path):
     jvm, expected = idle, idle.jcmd("VM.flags", "-all")
-    source = "answer = [do(f'jvm {line} --json') for line in ('info', 'flags --all', 'nmt summary')]"
+    source = (
+        "answer = [do(f'jvm {line} --json') for line in ('info', 'flags --all', 'nmt summary')]"
+    )
     with served(jvm) as remote:
         texts, _ = script(debugger, remote, source, tmp_path)
     assert all(text.startswith("{") for text in texts), texts

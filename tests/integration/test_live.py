@@ -148,7 +148,9 @@ def test_a_snapshot_from_a_debugger_has_the_registers(system_jdk, debugger):
     with Jvm(system_jdk, "Idle") as jvm:
         core = Core(jvm.folder / "snapshot", system_jdk.tool("java"))
         debugger(jvm, f"snapshot {core.path}").complete()
-        assert re.search(r"#\d .* in read \(\)|#0 +read \(\)", gdb_session(core, "thread apply all bt 2").text)
+        assert re.search(
+            r"#\d .* in read \(\)|#0 +read \(\)", gdb_session(core, "thread apply all bt 2").text
+        )
 
 
 def test_snapshot_refusals(system_jdk, snapshot, tmp_path):

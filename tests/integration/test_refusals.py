@@ -31,7 +31,9 @@ def gcore(pid, path):
 
 
 def compiled(source, output, *options):
-    subprocess.run(["gcc", "-xc", "-", "-w", "-o", output, *options], input=source, text=True, check=True)
+    subprocess.run(
+        ["gcc", "-xc", "-", "-w", "-o", output, *options], input=source, text=True, check=True
+    )
     return output
 
 
@@ -57,8 +59,12 @@ def note(kind, body):
 
 
 def file_note(paths):
-    ranges = b"".join(struct.pack("<QQQ", i << 12, i + 1 << 12, 0) for i in range(1, len(paths) + 1))
-    return note(0x46494C45, struct.pack("<QQ", len(paths), 4096) + ranges + b"\0".join(paths) + b"\0")
+    ranges = b"".join(
+        struct.pack("<QQQ", i << 12, i + 1 << 12, 0) for i in range(1, len(paths) + 1)
+    )
+    return note(
+        0x46494C45, struct.pack("<QQ", len(paths), 4096) + ranges + b"\0".join(paths) + b"\0"
+    )
 
 
 def core_of_notes(notes):
@@ -148,8 +154,12 @@ def test_a_process_that_is_no_jvm(tmp_path):
 
 
 def test_openj9_is_known_by_its_libraries(tmp_path):
-    libraries = [compiled("int x;", tmp_path / name, "-shared") for name in ("libjvm.so", "libj9vm29.so")]
-    with running(compiled(WAIT, tmp_path / "wait"), LD_PRELOAD=":".join(map(str, libraries))) as pid:
+    libraries = [
+        compiled("int x;", tmp_path / name, "-shared") for name in ("libjvm.so", "libj9vm29.so")
+    ]
+    with running(
+        compiled(WAIT, tmp_path / "wait"), LD_PRELOAD=":".join(map(str, libraries))
+    ) as pid:
         assert_refused(run("--core", gcore(pid, tmp_path / "core"), "info"), "OpenJ9", "jdmpview")
 
 

@@ -79,3 +79,36 @@ def test_a_snapshot_under_zgc(name):
         classes = {row["name"]: row for row in cli(core, "heap histo --json").json["classes"]}
         assert classes["Arrival$Marker"]["instances"] >= jvm.facts["markers"]
         assert written["size_on_disk"] <= 1.5 * jvm.abort().path.stat().st_blocks * 512
+
+
+def test_a_core_cut_to_nine_tenths(jdk):
+    with Jvm(jdk, "Arrival", "-XX:+UseG1GC") as jvm:
+        arrivals.assert_histogram_reconstructed(jvm)
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        "conda-8 -XX:+UseParallelGC",
+        "conda-8 -XX:+UseConcMarkSweepGC -XX:-UseCompressedOops",
+        "conda-11 -XX:+UseConcMarkSweepGC",
+        "conda-17 -XX:+UseParallelGC -XX:-UseCompressedOops -XX:-UseCompressedClassPointers",
+        "conda-21 -XX:+UseSerialGC -XX:ObjectAlignmentInBytes=16 -XX:HeapBaseMinAddress=8g",
+        "conda-25 -XX:+UseG1GC -XX:+UseCompactObjectHeaders -XX:AllocatePrefetchLines=9",
+        "debian-26 -XX:+UseParallelGC -XX:HeapBaseMinAddress=40g",
+    ],
+)
+def test_encodings_and_collectors_are_found_again(variant):
+    name, *flags = variant.split()
+    with Jvm(Jdk.named(name), "Arrival", *flags) as jvm:
+        arrivals.assert_histogram_reconstructed(jvm)
+
+
+def test_another_build_reconstructs_nothing(tmp_path):
+    copy = arrivals.copy_of(Jdk.named("conda-21.0.2"), tmp_path / "lib/jvm")
+    with Jvm(copy, "Arrival", "-XX:+UseG1GC") as jvm:
+        _, cut = arrivals.whole_and_cut(jvm)
+        shutil.rmtree(copy.home)
+        answer = cli(cut, f"heap histo --jdk {jdks.home('conda-21.0.0')}")
+    assert answer.status == 2
+    assert "cannot be reconstructed" in answer.errors
