@@ -5,9 +5,9 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Union
+from typing import NamedTuple, Union
 
-from hsprobe.records import Result
+from hsprobe.records import Address, Problem, Result
 
 FlagValue = Union[bool, int, float, str, None]
 
@@ -88,3 +88,51 @@ def flag_from_text(name: str, type: str, origin: str, text: str | None) -> Flag:
     else:
         value = int(text)
     return Flag(name, type, value, origin)
+
+
+class Property(NamedTuple):
+    name: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Properties(Result):
+    properties: dict[str, str]
+
+    def __getitem__(self, name: str) -> str:
+        return self.properties[name]
+
+
+def properties_from_pairs(pairs: tuple[Property, ...], problems: tuple[Problem, ...]) -> Properties:
+    return Properties(problems, dict(sorted(pairs)))
+
+
+@dataclass(frozen=True)
+class HeldLock:
+    name: str
+    owner: str | None
+    address: Address
+
+
+@dataclass(frozen=True)
+class Activity(Result):
+    """What the VM was in the middle of."""
+
+    safepoint: str | None  # "none", "beginning" or "reached"
+    collecting: bool  # in a collection's pause
+    running_java_threads: int  # in Java code or in the VM
+    executing_threads: int | None  # of any kind, outside a system call
+    locks: tuple[HeldLock, ...]
+
+    @property
+    def unrest(self) -> str | None:
+        """Why some update may be half done; None if every thread was at rest."""
+        if self.collecting:
+            return "the VM was in a collection"
+        if self.safepoint != "none":
+            return "the VM was at a safepoint" if self.safepoint else "the VM's state is unknown"
+        if self.locks:
+            return f"{self.locks[0].owner} held {self.locks[0].name}"
+        if self.running_java_threads or self.executing_threads != 0:
+            return "threads were running"
+        return None

@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Union
 
 from hsprobe import _core
 from hsprobe.layout import Layouts
-from hsprobe.runtime import Flags, Identity, Info
+from hsprobe.runtime import Activity, Flags, Identity, Info, Properties
 
 # Each topic is imported on first use, to keep the start-up short.
 if TYPE_CHECKING:
+    from hsprobe.barriers import Barriers
     from hsprobe.checks import Report
     from hsprobe.heap import Heap
+    from hsprobe.heap.records import Owners
     from hsprobe.jfr import Jfr
     from hsprobe.jit import Jit
     from hsprobe.layout_report import TypeLayout
     from hsprobe.nmt import Nmt
+    from hsprobe.refs import Refs
+    from hsprobe.snapshot import Snapshot
     from hsprobe.stacks import Stacks
 
 StrPath = Union[str, "os.PathLike[str]"]
@@ -69,6 +73,36 @@ class Vm:
     def flags(self) -> Flags:
         return _core.vm_flags(self._session)
 
+    def properties(self) -> Properties:
+        return _core.vm_properties(self._session)
+
+    def activity(self) -> Activity:
+        return _core.vm_activity(self._session)
+
+    def barriers(self) -> Barriers:
+        return _core.barriers(self._session, True)
+
+    def barrier_state(self) -> Barriers:
+        """Quicker than `barriers`, as it does not count the cards."""
+        return _core.barriers(self._session, False)
+
+    def whatis(self, address: int) -> Owners:
+        from hsprobe.heap.owners import find_owners
+
+        return find_owners(self, self._session, address)
+
+    def snapshot(self, path: StrPath, *, force: bool = False) -> Snapshot:
+        """Write a sparse core of a live process."""
+        from hsprobe.snapshot import write_snapshot
+
+        return write_snapshot(self, path, force=force)
+
+    @property
+    def refs(self) -> Refs:
+        from hsprobe.refs import Refs
+
+        return Refs(self, self._session)
+
     @property
     def nmt(self) -> Nmt:
         from hsprobe.nmt import Nmt
@@ -111,8 +145,10 @@ class Vm:
 
         return open_core(core, layout=self.layouts.profile, debug_dirs=self.layouts.debug_dirs)
 
-    def check(self) -> Report:
-        """Run every consistency rule."""
-        from hsprobe.checks import run_rules
+    def check(
+        self, *, heap: bool = False, only: Sequence[str] = (), skip: Sequence[str] = ()
+    ) -> Report:
+        """Run the consistency rules. `only` and `skip` take ids, groups such as `nmt`, or globs."""
+        from hsprobe.checks import choose_rules, run_rules
 
-        return run_rules(self)
+        return run_rules(self, choose_rules(heap, only, skip))

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import fnmatch
 import importlib
 import pkgutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Callable, TypeVar, cast
 
-from hsprobe.errors import Error, UnavailableError
+from hsprobe.errors import Error, InputError, UnavailableError
 from hsprobe.records import Address, Problem, Result
+from hsprobe.runtime import Activity
+from hsprobe.scripts import blaming_scripts, load_scripts
 
 if TYPE_CHECKING:
     from hsprobe.vm import Vm
@@ -33,6 +36,11 @@ def warning(address: int | None, message: str) -> Violation:
     return Violation("warning", address, message)
 
 
+def unless(excuse: str | None, address: int | None, message: str) -> Violation:
+    """An error, or a warning if there is an excuse."""
+    return warning(address, f"{message}; but {excuse}") if excuse else error(address, message)
+
+
 @dataclass(frozen=True)
 class Finding:
     rule: str
@@ -52,6 +60,7 @@ class Report(Result):
     findings: tuple[Finding, ...]
     checked: tuple[str, ...]
     skipped: tuple[Skipped, ...]
+    activity: Activity
 
     @property
     def errors(self) -> tuple[Finding, ...]:
@@ -64,50 +73,96 @@ class Evidence:
 
     vm: Vm
     problems: dict[Problem, None] = field(default_factory=dict)
-    _results: dict[Any, Result] = field(default_factory=dict)
+    _results: dict[Any, Result | Error] = field(default_factory=dict)
+
+    @property
+    def activity(self) -> Activity:
+        return self.read(self.vm.activity)
 
     def read(self, query: Callable[[], R]) -> R:
         """The result of a method such as `vm.nmt.regions`. Its problems join the report's."""
         key = getattr(query, "__func__", query)
         if key not in self._results:
-            self._results[key] = query()
-            self.problems.update(dict.fromkeys(self._results[key].problems))
-        return cast(R, self._results[key])
+            try:
+                self._results[key] = fresh = query()
+                self.problems.update(dict.fromkeys(fresh.problems))
+            except Error as cause:
+                self._results[key] = cause
+        result = self._results[key]
+        if isinstance(result, Error):
+            raise result
+        return cast(R, result)
 
 
 Test = Callable[[Evidence], Iterable[Violation]]
-_rules: dict[str, Test] = {}
 
 
-def rule(name: str) -> Callable[[Test], Test]:
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    invariant: str
+    heap: bool  # it reads every object, so only `--heap` or its name selects it
+    test: Test
+
+
+_rules: dict[str, Rule] = {}
+
+
+def rule(name: str, invariant: str = "", *, heap: bool = False) -> Callable[[Test], Test]:
     """Register a rule. It raises UnavailableError where it does not apply."""
 
     def register(test: Test) -> Test:
-        _rules[name] = test
+        summary = invariant or (test.__doc__ or "").strip().partition("\n")[0]
+        _rules[name] = Rule(name, summary, heap, test)
         return test
 
     return register
 
 
-def _findings(name: str, evidence: Evidence) -> Iterator[Finding]:
-    for found in _rules[name](evidence):
-        address = None if found.address is None else Address(found.address)
-        yield Finding(name, found.severity, address, found.message)
-
-
-def run_rules(vm: Vm) -> Report:
+def all_rules() -> list[Rule]:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
+    load_scripts()
+    return [_rules[name] for name in sorted(_rules)]
+
+
+def _matching(patterns: Sequence[str]) -> set[str]:
+    names: set[str] = set()
+    for pattern in patterns:
+        fitting = {*fnmatch.filter(_rules, pattern), *fnmatch.filter(_rules, f"{pattern}.*")}
+        if not fitting:
+            raise InputError(f"no rule matches `{pattern}`. `check --list` shows them")
+        names |= fitting
+    return names
+
+
+def choose_rules(heap: bool, only: Sequence[str], skip: Sequence[str]) -> list[Rule]:
+    rules = all_rules()
+    wanted = _matching(only) or {each.name for each in rules if heap or not each.heap}
+    return [each for each in rules if each.name in wanted - _matching(skip)]
+
+
+def _findings(each: Rule, evidence: Evidence) -> Iterator[Finding]:
+    with blaming_scripts():
+        for found in each.test(evidence):
+            address = None if found.address is None else Address(found.address)
+            yield Finding(each.name, found.severity, address, found.message)
+
+
+def run_rules(vm: Vm, rules: Sequence[Rule]) -> Report:
     evidence = Evidence(vm)
     findings: list[Finding] = []
     checked, skipped = [], []
     with vm.paused():
-        for name in sorted(_rules):
+        activity = evidence.activity
+        for each in rules:
             try:
-                findings.extend(_findings(name, evidence))
-                checked.append(name)
+                findings.extend(_findings(each, evidence))
+                checked.append(each.name)
             except UnavailableError as reason:
-                skipped.append(Skipped(name, str(reason)))
+                skipped.append(Skipped(each.name, str(reason)))
             except Error as cause:
-                evidence.problems[Problem(f"rule {name}", str(cause))] = None
-    return Report(tuple(evidence.problems), tuple(findings), tuple(checked), tuple(skipped))
+                evidence.problems[Problem(f"rule {each.name}", str(cause))] = None
+    return Report(
+        tuple(evidence.problems), tuple(findings), tuple(checked), tuple(skipped), activity
+    )

@@ -1,41 +1,41 @@
-"""Rules for Native Memory Tracking. The C core finds the anomalies; docs/nmt.md explains them."""
+"""Rules for Native Memory Tracking. The C core finds the anomalies; docs/check.md explains them."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import Callable
 
-from hsprobe.checks import Evidence, Violation, error, rule, warning
+from hsprobe.checks import Evidence, Violation, rule, unless, warning
 from hsprobe.nmt import Nmt
 from hsprobe.nmt.records import Audit
 
 
-def _register(
-    name: str, audit: Callable[[Nmt], Callable[[], Audit]], *, harmless: bool = False
-) -> None:
-    @rule(name)
+def _register(name: str, invariant: str, audit: Callable[[Nmt], Callable[[], Audit]]) -> None:
+    @rule(name, invariant)
     def test(evidence: Evidence) -> Iterator[Violation]:
         found = evidence.read(audit(evidence.vm.nmt))
         for anomaly in found.anomalies:
-            if anomaly.rule != name:
-                continue
-            if harmless:
+            if anomaly.rule == name == "nmt.untagged":
                 yield warning(anomaly.address, anomaly.message)
-            elif found.excuse:
-                yield warning(anomaly.address, f"{anomaly.message}; but {found.excuse}")
-            else:
-                yield error(anomaly.address, anomaly.message)
+            elif anomaly.rule == name:
+                yield unless(found.excuse, anomaly.address, anomaly.message)
 
 
-for _name in (
-    "region-sums",
-    "tree-order",
-    "tree-balance",
-    "overlap",
-    "committed-outside",
-    "tag-owner",
-):
-    _register(f"nmt.{_name}", lambda nmt: nmt.audit_regions)
-_register("nmt.untagged", lambda nmt: nmt.audit_regions, harmless=True)
-_register("nmt.malloc-total", lambda nmt: nmt.audit_mallocs)
-_register("nmt.site-sums", lambda nmt: nmt.audit_sites)
+for _name, _invariant in {
+    "region-sums": "The regions of each tag add up to its totals",
+    "tree-order": "Regions and tree nodes are in address order",
+    "tree-balance": "A tree keeps its colours or priorities",
+    "overlap": "No two regions overlap",
+    "committed-outside": "Committed parts lie inside their region",
+    "tag-owner": "The Java heap and the code heaps have their own tags",
+    "untagged": "No region is left as mtNone",
+}.items():
+    _register(f"nmt.{_name}", _invariant, lambda nmt: nmt.audit_regions)
+_register(
+    "nmt.malloc-total",
+    "The tags' malloc counters add up to the total",
+    lambda nmt: nmt.audit_mallocs,
+)
+_register(
+    "nmt.site-sums", "The call sites of each tag add up to its totals", lambda nmt: nmt.audit_sites
+)

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Callable, Generic, TypeVar
 
 from hsprobe.records import Result
+from hsprobe.scripts import load_scripts
 
 if TYPE_CHECKING:
     from hsprobe.commands.printer import Printer
@@ -18,6 +19,7 @@ R = TypeVar("R", bound=Result)
 
 # The module that defines the commands beginning with each word. Only the one in use is imported.
 MODULES = {
+    "barriers": "barriers",
     "bt": "stacks",
     "check": "check",
     "code": "jit",
@@ -30,8 +32,12 @@ MODULES = {
     "memory": "memory",
     "nmt": "nmt",
     "profile": "jit",
+    "props": "runtime",
+    "refs": "refs",
+    "report": "report",
     "snapshot": "snapshot",
     "threads": "stacks",
+    "whatis": "objects",
 }
 
 
@@ -87,5 +93,6 @@ def commands(first_word: str | None = None) -> list[Command[Any]]:
     for word, module in MODULES.items():
         if first_word in (None, word) and importlib.util.find_spec(f"{__name__}.{module}"):
             importlib.import_module(f"{__name__}.{module}")
+    load_scripts()
     names = [name for name in sorted(_commands) if first_word in (None, name.split()[0])]
     return [_commands[name] for name in names]

@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from hsprobe.commands import Argument, Call, Command, positive, register
+from hsprobe.commands import FORCE, Argument, Call, Command, positive, register
 from hsprobe.commands.objects import brief
 from hsprobe.commands.printer import Printer, Styled, human_size
 from hsprobe.records import Result
 
 if TYPE_CHECKING:
-    from hsprobe.heap.records import Histogram, Region, Regions, RootPath, View
+    from hsprobe.heap.records import Dump, Histogram, Region, Regions, RootPath, View
 
 MAP_WIDTH, MAP_CELLS = 64, 2048
 STYLES = {"young": "green", "old": "blue", None: "cyan"}
@@ -129,6 +129,12 @@ def render_path(result: RootPath, call: Call, out: Printer) -> None:
         out.line("No strong path exists: only references or weak roots lead to it.")
 
 
+def render_dump(result: Dump, call: Call, out: Printer) -> None:
+    out.line(
+        f"Wrote {result.objects} objects, {human_size(result.bytes)} of HPROF, to {result.path}"
+    )
+
+
 register(
     Command(
         "heap regions",
@@ -168,5 +174,16 @@ register(
         lambda call: call.vm.heap.path_from_root(call.options.address),
         render_path,
         (Argument("address", metavar="ADDR", help="the object"),),
+    )
+)
+register(
+    Command(
+        "heap dump",
+        "Write the heap as HPROF, for Eclipse MAT or VisualVM",
+        lambda call: call.vm.heap.dump(
+            call.options.file, live=call.options.live, force=call.options.force
+        ),
+        render_dump,
+        (Argument("file", metavar="FILE", help="gzipped if its name ends in .gz"), LIVE, FORCE),
     )
 )

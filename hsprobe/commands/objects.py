@@ -1,16 +1,16 @@
-"""`inspect`, and how any command shows an object."""
+"""`inspect` and `whatis`, and how any command shows an object."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
 from hsprobe.commands import Argument, Call, Command, positive, register
-from hsprobe.commands.printer import Printer, Styled
+from hsprobe.commands.printer import Printer, Styled, human_size
 from hsprobe.heap.records import type_name
 from hsprobe.records import Address
 
 if TYPE_CHECKING:
-    from hsprobe.heap.records import Inspection, Slot, View
+    from hsprobe.heap.records import Inspection, Owners, Slot, View
 
 
 def quoted(text: str) -> str:
@@ -62,6 +62,16 @@ def render_inspection(result: Inspection, call: Call, out: Printer) -> None:
     write_slots(result.object, "  ", 0, out)
 
 
+def render_owners(result: Owners, call: Call, out: Printer) -> None:
+    address = call.options.address
+    if not result.owners:
+        out.line(f"{address:#x} is not mapped.")
+    for owner in result.owners:
+        size = "" if owner.size is None else f", {human_size(owner.size)}"
+        place = f" ({owner.start:#x} + {address - owner.start:#x}{size})"
+        out.line(Styled(owner.kind, "bold"), f": {owner.description or '?'}", Styled(place, "dim"))
+
+
 register(
     Command(
         "inspect",
@@ -76,5 +86,14 @@ register(
                 "--characters", type=positive, default=200, metavar="N", help="of a string (200)"
             ),
         ),
+    )
+)
+register(
+    Command(
+        "whatis",
+        "What an address belongs to: object, class, method, code, stack, region or symbol",
+        lambda call: call.vm.whatis(call.options.address),
+        render_owners,
+        (Argument("address", metavar="ADDR", help="any address"),),
     )
 )

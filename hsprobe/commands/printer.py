@@ -45,6 +45,12 @@ class Printer:
         if len(self._pending) >= LINES_PER_WRITE:
             self.flush()
 
+    def block(self, lines: Sequence[str]) -> None:
+        """Lines that have already been through `harmless`."""
+        self._pending += lines
+        if len(self._pending) >= LINES_PER_WRITE:
+            self.flush()
+
     def pairs(self, pairs: Iterable[tuple[str, object]]) -> None:
         """`label: value` lines with the values aligned. None leaves its line out."""
         shown = [(label, value) for label, value in pairs if value is not None]

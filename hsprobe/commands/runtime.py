@@ -1,4 +1,4 @@
-"""`info` and `flags`."""
+"""`info`, `flags` and `props`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import replace
 from hsprobe.commands import Argument, Call, Command, register
 from hsprobe.commands.printer import Printer, human_size
 from hsprobe.errors import InputError
-from hsprobe.runtime import Flags, FlagValue, Info
+from hsprobe.runtime import Flags, FlagValue, Info, Properties
 
 
 def stop_cause(info: Info) -> str:
@@ -71,6 +71,11 @@ def render_flags(result: Flags, call: Call, out: Printer) -> None:
     out.table(["Flag", "Type", "Origin", "Value"], rows)
 
 
+def render_properties(result: Properties, call: Call, out: Printer) -> None:
+    for name, value in result.properties.items():
+        out.line(f"{name}={value}")
+
+
 register(
     Command(
         "info",
@@ -92,4 +97,7 @@ register(
             Argument("--all", action="store_true", help="show every flag"),
         ),
     )
+)
+register(
+    Command("props", "The system properties", lambda call: call.vm.properties(), render_properties)
 )

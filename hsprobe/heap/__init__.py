@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import os
+import time
 from typing import TYPE_CHECKING
 
 from hsprobe import _core
 from hsprobe.errors import InputError
-from hsprobe.heap.records import TYPE_NAMES
+from hsprobe.files import output_file
+from hsprobe.heap.records import TYPE_NAMES, Dump
 
 if TYPE_CHECKING:
     from hsprobe.heap.objects import JavaObject, Objects
-    from hsprobe.heap.records import Histogram, Inspection, Regions, RootPath
-    from hsprobe.vm import Vm
+    from hsprobe.heap.records import Audit, Histogram, Inspection, Regions, RootPath
+    from hsprobe.vm import StrPath, Vm
 
 
 def vm_class_name(name: str) -> bytes:
@@ -72,3 +75,14 @@ class Heap:
     def path_from_root(self, address: int) -> RootPath:
         """The shortest strong path if there is one, otherwise the shortest of any kind."""
         return _core.heap_path(self._session, address)
+
+    def dump(self, path: StrPath, *, live: bool = False, force: bool = False) -> Dump:
+        """Write an HPROF file, gzipped if its name ends in `.gz`."""
+        name = os.fspath(path)
+        with output_file(name, force=force) as file:
+            now = time.time_ns() // 10**6
+            totals = _core.heap_dump(self._session, file.fileno(), name.endswith(".gz"), live, now)
+        return Dump(**vars(totals), path=name)
+
+    def audit(self) -> Audit:
+        return _core.heap_audit(self._session)

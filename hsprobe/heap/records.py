@@ -110,10 +110,43 @@ class RootPath(Result):
 
 
 @dataclass(frozen=True)
-class Dump(Result):
-    path: str
+class DumpTotals(Result):
     objects: int
     bytes: int  # before compression
+
+
+@dataclass(frozen=True)
+class Dump(DumpTotals):
+    path: str
+
+
+@dataclass(frozen=True)
+class Owner:
+    kind: str
+    description: str | None
+    start: Address
+    size: int | None
+
+
+@dataclass(frozen=True)
+class Owners(Result):
+    """What an address belongs to, the innermost first. Empty if it is not mapped."""
+
+    owners: tuple[Owner, ...]
+
+
+@dataclass(frozen=True)
+class Anomaly:
+    rule: str
+    address: Address
+    message: str
+    excuse: str | None
+
+
+@dataclass(frozen=True)
+class Audit(Result):
+    anomalies: tuple[Anomaly, ...]
+    barriers_skipped: str | None
 
 
 def type_name(signature: str) -> str:

@@ -15,8 +15,8 @@ static uint64_t tlab_reserve(hs_probe *p) {
         filler = hs_align_up(model->array_length_offset + sizeof(uint32_t), WORD);
     else if (model->compact_headers)
         filler = hs_static_value(p, "CollectedHeap::_lab_alignment_reserve") * WORD;
-    uint64_t prefetch =
-        hs_static_value(p, "ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch") * WORD;
+    static const char PREFETCH[] = "ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch";
+    uint64_t prefetch = hs_has_static(p, PREFETCH) ? hs_static_value(p, PREFETCH) * WORD : 0;
     return hs_align_up(hs_max(filler, prefetch), hs_max(model->alignment, 1));
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "frames/references.h"
 #include "gc/collector.h"
 #include "gc/forwarding.h"
 
@@ -25,7 +26,11 @@ hs_graph hs_graph_open(hs_probe *p) {
                       .classes = hs_alloc(p, hs_classes(p)->count + 1, sizeof(hs_class_edges))};
 }
 
-void hs_graph_close(hs_graph *graph) { hs_reader_free(&graph->reader); }
+void hs_graph_close(hs_graph *graph) {
+    hs_reader_free(&graph->reader);
+    if (graph->frames)
+        hs_frames_end(graph->frames);
+}
 
 static hs_edge_kind kind_of(const hs_graph *graph, const hs_java_field *field) {
     if (field->holder != graph->reference_class)
@@ -86,6 +91,26 @@ static void each_element(hs_graph *graph, const hs_object *array, hs_edge_visito
     window->ahead_to = outer;
 }
 
+typedef struct {
+    const hs_graph *graph;
+    hs_edge_visitor visit;
+    void *context;
+} relay;
+
+static void relay_held(void *context, hs_held_reference held) {
+    const relay *to = context;
+    offer(to->graph, (hs_edge){HS_EDGE_FRAME, held.object}, to->visit, to->context);
+}
+
+static void each_in_frames(hs_graph *graph, uint64_t chunk, hs_edge_visitor visit, void *context) {
+    hs_probe *p = graph->probe;
+    if (!graph->frames && (graph->frames = hs_alloc(p, 1, sizeof *graph->frames)))
+        *graph->frames = hs_frames_begin(p);
+    if (hs_ok(p))
+        hs_visit_chunk_references(graph->frames, chunk, relay_held,
+                                  &(relay){graph, visit, context});
+}
+
 void hs_each_edge(hs_graph *graph, const hs_object *object, hs_edge_visitor visit, void *context) {
     const hs_shape *shape = object->shape;
     if (!shape->loaded)
@@ -106,6 +131,8 @@ void hs_each_edge(hs_graph *graph, const hs_object *object, hs_edge_visitor visi
         each_element(graph, object, visit, context);
     else if (shape->kind == HS_MIRROR)
         each_static(graph, object->address, visit, context);
+    else if (shape->kind == HS_STACK_CHUNK)
+        each_in_frames(graph, object->address, visit, context);
 }
 
 const char *hs_edge_text(hs_probe *p, const hs_edge *edge) {

@@ -1,6 +1,7 @@
 /* The references that each object holds. For one thread, as it uses the probe. */
 #pragma once
 
+#include "frames/frame.h"
 #include "vm/shapes.h"
 
 typedef enum {
@@ -30,6 +31,7 @@ typedef struct {
     bool has_barrier; /* references may lead to old copies */
     uint64_t reference_class;
     hs_class_edges *classes;
+    hs_frames *frames; /* made for the first stack chunk */
 } hs_graph;
 
 /* Check the probe's error before use. */

@@ -40,7 +40,8 @@ hs_view *hs_glance(hs_probe *p, uint64_t address, uint64_t characters) {
 
 static void expand(inspector *in, hs_view *view, uint64_t depth);
 
-static void add_slot(inspector *in, hs_view *view, hs_slot slot, uint64_t address, uint64_t depth) {
+static void add_slot(inspector *in, hs_view *view, hs_view_slot slot, uint64_t address,
+                     uint64_t depth) {
     hs_probe *p = in->probe;
     slot.bits = hs_load_value(p, address, slot.signature[0]);
     if (++in->views > MAX_VIEWS)
@@ -54,10 +55,10 @@ static void add_slot(inspector *in, hs_view *view, hs_slot slot, uint64_t addres
 
 static void add_field(inspector *in, hs_view *view, const hs_java_field *field, uint64_t depth) {
     hs_probe *p = in->probe;
-    hs_slot slot = {.name = hs_format(p, "%s", field->name),
-                    .holder = hs_class_name(p, field->holder),
-                    .signature = hs_format(p, "%s", field->signature),
-                    .is_static = field->is_static};
+    hs_view_slot slot = {.name = hs_format(p, "%s", field->name),
+                         .holder = hs_class_name(p, field->holder),
+                         .signature = hs_format(p, "%s", field->signature),
+                         .is_static = field->is_static};
     if (!field->is_injected)
         add_slot(in, view, slot, view->address + field->offset, depth);
 }
@@ -66,7 +67,7 @@ static void add_elements(inspector *in, hs_view *view, const hs_object *array, u
     const char *signature = hs_format(in->probe, "%c", array->shape->element_type);
     for (uint64_t i = depth ? 0 : in->request.first;
          i < array->length && view->slots.count < in->request.limit && hs_ok(in->probe); i++)
-        add_slot(in, view, (hs_slot){.signature = signature},
+        add_slot(in, view, (hs_view_slot){.signature = signature},
                  array->address + array->shape->size + (i << array->shape->log_element_size),
                  depth);
 }

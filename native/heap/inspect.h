@@ -13,7 +13,7 @@ typedef struct {
     uint64_t bits; /* a primitive's, sign-extended, or the address referred to */
     bool is_static;
     hs_view *object; /* what it refers to; NULL for null, a primitive or damage */
-} hs_slot;
+} hs_view_slot;
 
 struct hs_view {
     uint64_t address, size;
@@ -21,7 +21,7 @@ struct hs_view {
     uint64_t length;  /* of an array or a string, or HS_UNKNOWN */
     const char *text; /* a string's characters, or the name of the class that a mirror stands for */
     bool expanded;    /* false past the depth limit, and where the object was shown before */
-    HS_VEC(hs_slot) slots;
+    HS_VEC(hs_view_slot) slots;
 };
 
 typedef struct {

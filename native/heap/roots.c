@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "frames/references.h"
+#include "frames/walk.h"
 #include "gc/regions.h"
 #include "layout/fit.h"
 #include "vm/objects.h"
@@ -61,6 +63,35 @@ static void add_handle_blocks(hs_probe *p, hs_roots *roots, hs_root kind, hs_ref
     }
 }
 
+typedef struct {
+    hs_probe *probe;
+    hs_roots *roots;
+    uint64_t thread;
+} frame_context;
+
+static void add_held(void *context, hs_held_reference held) {
+    const frame_context *in = context;
+    const hs_region *region = hs_region_at(hs_read_heap(in->probe), held.object);
+    if (!held.is_guess || (region && held.object < region->top))
+        add(in->probe, in->roots,
+            (hs_root){.kind = HS_ROOT_FRAME,
+                      .thread = in->thread,
+                      .depth = held.depth,
+                      .is_guess = held.is_guess},
+            held.object);
+}
+
+static void add_frames(hs_probe *p, hs_roots *roots) {
+    hs_words threads = hs_java_threads(p);
+    HS_AUTO_FRAMES hs_frames cx = hs_frames_begin(p);
+    hs_stack stack = {0};
+    HS_EACH (thread, &threads) {
+        hs_walk_java_thread(&cx, *thread, &stack);
+        hs_visit_stack_references(&cx, &stack, add_held, &(frame_context){p, roots, *thread});
+        hs_recover_part(p, "what only the frames of some threads hold");
+    }
+}
+
 static void add_threads(hs_probe *p, hs_roots *roots) {
     hs_words threads = hs_java_threads(p);
     HS_EACH (address, &threads) {
@@ -68,7 +99,8 @@ static void add_threads(hs_probe *p, hs_roots *roots) {
         hs_root kind = {.kind = HS_ROOT_THREAD, .thread = *address};
         add(p, roots, kind, hs_thread_object(p, *address));
         if (hs_exports(p, thread.type, "_vthread"))
-            add(p, roots, kind, hs_load_root(p, hs_member(p, thread, "_vthread")));
+            add(p, roots, (hs_root){.kind = HS_ROOT_VM, .store = "a carrier's current thread"},
+                hs_load_root(p, hs_member(p, thread, "_vthread")));
         kind.kind = HS_ROOT_JNI_LOCAL;
         add_handle_blocks(p, roots, kind, hs_follow(p, thread, "_active_handles"));
         hs_recover(p, "the roots of the thread at 0x%" PRIx64, *address);
@@ -147,6 +179,8 @@ static void add_globals(hs_probe *p, hs_roots *roots, bool with_weak) {
 hs_roots hs_read_roots(hs_probe *p, bool with_weak) {
     hs_roots roots = {0};
     add_classes(p, &roots);
+    if (hs_ok(p))
+        add_frames(p, &roots);
     add_threads(p, &roots);
     if (hs_ok(p)) {
         add_globals(p, &roots, with_weak);

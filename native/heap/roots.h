@@ -18,6 +18,7 @@ typedef struct {
     hs_root_kind kind;
     uint64_t thread;   /* the JavaThread, for the kinds that have one */
     uint32_t depth;    /* of the frame */
+    bool is_guess;     /* in a frame stopped between safepoints, and so perhaps stale */
     const char *store; /* the VM's name for the table that holds it, or NULL */
 } hs_root;
 

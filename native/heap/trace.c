@@ -76,7 +76,8 @@ void hs_trace(hs_probe *p, hs_reach reach, const char *task, hs_object_visitor v
     HS_AUTO_GRAPH hs_graph graph = hs_graph_open(p);
     hs_roots roots = hs_read_roots(p, reach == HS_FROM_WEAK_ROOTS);
     HS_EACH (root, &roots)
-        reach_object(&t, root->object);
+        if (reach != HS_WITHOUT_GUESSES || !root->is_guess)
+            reach_object(&t, root->object);
     uint64_t done = 0, total = 0;
     HS_EACH (region, &f.heap->regions)
         total += region->used;

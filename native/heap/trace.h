@@ -4,8 +4,12 @@
 #include "gc/scan.h"
 #include "heap/graph.h"
 
-/* Each reaches more than the one before. */
-typedef enum { HS_STRONGLY, HS_THROUGH_REFERENTS, HS_FROM_WEAK_ROOTS } hs_reach;
+typedef enum {
+    HS_STRONGLY,
+    HS_THROUGH_REFERENTS,
+    HS_FROM_WEAK_ROOTS, /* and through referents */
+    HS_WITHOUT_GUESSES, /* through referents, but not from roots that may be stale */
+} hs_reach;
 
 static inline bool hs_follows(hs_reach reach, const hs_edge *edge) {
     return reach != HS_STRONGLY ||

@@ -1,10 +1,15 @@
 /* The Java heap. */
 #include "python/binding.h"
 
+#include <errno.h>
+
+#include "export/hprof.h"
 #include "gc/collector.h"
 #include "heap/histogram.h"
 #include "heap/instances.h"
 #include "heap/paths.h"
+#include "heap/verify.h"
+#include "heap/whatis.h"
 #include "python/heap.h"
 
 static const char RECORDS[] = "hsprobe.heap.records";
@@ -82,9 +87,10 @@ static PyObject *heap_find(PyObject *module, PyObject *arguments) {
     return hs_py_run(session, find_objects, &wanted, &FOUND);
 }
 
-HS_RECORD(SLOT, hs_slot, RECORDS, "slot_from_bits", HS_VALUE(hs_slot, name),
-          HS_VALUE(hs_slot, holder), HS_VALUE(hs_slot, signature), HS_BITS(hs_slot, bits),
-          HS_VALUE(hs_slot, is_static), HS_POINTER(hs_slot, object, hs_py_view));
+HS_RECORD(SLOT, hs_view_slot, RECORDS, "slot_from_bits", HS_VALUE(hs_view_slot, name),
+          HS_VALUE(hs_view_slot, holder), HS_VALUE(hs_view_slot, signature),
+          HS_BITS(hs_view_slot, bits), HS_VALUE(hs_view_slot, is_static),
+          HS_POINTER(hs_view_slot, object, hs_py_view));
 static const hs_py_member VIEW_MEMBERS[] = {
     HS_ADDRESS(hs_view, address),    HS_VALUE(hs_view, class_name), HS_BITS(hs_view, size),
     HS_VALUE(hs_view, length),       HS_VALUE(hs_view, text),       HS_VALUE(hs_view, expanded),
@@ -119,7 +125,46 @@ HS_RECORD(PATH, hs_path, RECORDS, "RootPath", HS_ADDRESS(hs_path, address),
           HS_VALUE(hs_path, detail), HS_STRUCTS(hs_path, steps, STEP), HS_PROBLEMS);
 HS_PY_ADDRESS_QUERY(heap_path, hs_find_path, PATH)
 
-HS_PY_FUNCTIONS({"heap_regions", heap_regions, METH_O, NULL},
+HS_RECORD(OWNER, hs_owner, RECORDS, "Owner", HS_VALUE(hs_owner, kind),
+          HS_VALUE(hs_owner, description), HS_ADDRESS(hs_owner, start), HS_VALUE(hs_owner, size));
+HS_RECORD(OWNERS, hs_owners, RECORDS, "Owners", HS_STRUCTS(hs_owners, owners, OWNER), HS_PROBLEMS);
+HS_PY_ADDRESS_QUERY(find_owners, hs_find_owners, OWNERS)
+
+HS_RECORD(ANOMALY, hs_heap_anomaly, RECORDS, "Anomaly", HS_VALUE(hs_heap_anomaly, rule),
+          HS_ADDRESS(hs_heap_anomaly, address), HS_VALUE(hs_heap_anomaly, message),
+          HS_VALUE(hs_heap_anomaly, excuse));
+HS_RECORD(AUDIT, hs_heap_audit, RECORDS, "Audit", HS_STRUCTS(hs_heap_audit, anomalies, ANOMALY),
+          HS_VALUE(hs_heap_audit, barriers_skipped), HS_PROBLEMS);
+HS_PY_QUERY(heap_audit, hs_verify_heap, AUDIT)
+
+HS_RECORD(TOTALS, hs_dump_totals, RECORDS, "DumpTotals", HS_BITS(hs_dump_totals, objects),
+          HS_BITS(hs_dump_totals, bytes), HS_PROBLEMS);
+
+/* The work starts over if it finds that it needs layouts. */
+static void dump(hs_probe *p, const void *request, void *result) {
+    const hs_dump_request *wanted = request;
+    if (lseek(wanted->fd, 0, SEEK_SET) != 0 || ftruncate(wanted->fd, 0) != 0)
+        hs_fail(p, HS_BAD_INPUT, "cannot write the dump: %s", strerror(errno));
+    else
+        hs_write_hprof(p, *wanted, result);
+}
+
+static PyObject *heap_dump(PyObject *module, PyObject *arguments) {
+    PyObject *session;
+    hs_dump_request request;
+    int gzip, live;
+    if (!PyArg_ParseTuple(arguments, "Oippk", &session, &request.fd, &gzip, &live,
+                          &request.milliseconds))
+        return NULL;
+    request.gzip = gzip;
+    request.only_live = live;
+    return hs_py_run(session, dump, &request, &TOTALS);
+}
+
+HS_PY_FUNCTIONS({"find_owners", find_owners, METH_VARARGS, NULL},
+                {"heap_audit", heap_audit, METH_O, NULL},
+                {"heap_dump", heap_dump, METH_VARARGS, NULL},
+                {"heap_regions", heap_regions, METH_O, NULL},
                 {"heap_histogram", heap_histogram, METH_VARARGS, NULL},
                 {"heap_find", heap_find, METH_VARARGS, NULL},
                 {"heap_inspect", heap_inspect, METH_VARARGS, NULL},

@@ -2,8 +2,11 @@
 #include "python/binding.h"
 
 #include "gc/collector.h"
+#include "jfr/collections.h"
+#include "vm/activity.h"
 #include "vm/flags.h"
 #include "vm/info.h"
+#include "vm/objects.h"
 
 static const char MODULE[] = "hsprobe.runtime";
 
@@ -59,5 +62,53 @@ HS_RECORD(FLAG, hs_flag, MODULE, "flag_from_text", HS_VALUE(hs_flag, name), HS_V
 HS_RECORD(FLAGS, hs_flags, MODULE, "Flags", HS_STRUCTS(hs_flags, flags, FLAG), HS_PROBLEMS);
 HS_PY_QUERY(vm_flags, hs_read_flags, FLAGS)
 
-HS_PY_FUNCTIONS({"vm_identity", vm_identity, METH_O, NULL}, {"vm_state", vm_state, METH_O, NULL},
+typedef struct {
+    const char *name, *value;
+} property;
+
+typedef struct {
+    HS_VEC(property) pairs;
+} properties;
+
+HS_RECORD(PROPERTY, property, MODULE, "Property", HS_VALUE(property, name),
+          HS_VALUE(property, value));
+HS_RECORD(PROPERTIES, properties, MODULE, "properties_from_pairs",
+          HS_STRUCTS(properties, pairs, PROPERTY), HS_PROBLEMS);
+
+/* As for Java's own listing, a property is a string with a string for its value. */
+static void read_properties(hs_probe *p, properties *out) {
+    enum { LONGEST_VALUE = 1 << 24 };
+    uint64_t string = hs_find_class(p, "java.lang.String");
+    hs_java_pairs pairs = hs_java_map(p, hs_java_root(p, "java.lang.System", "props"));
+    HS_EACH (pair, &pairs) {
+        if (hs_class_of(p, pair->key) == string && hs_class_of(p, pair->value) == string)
+            HS_PUSH(p, &out->pairs,
+                    (property){hs_java_string(p, pair->key, LONGEST_VALUE),
+                               hs_java_string(p, pair->value, LONGEST_VALUE)});
+        hs_recover(p, "some properties");
+    }
+}
+HS_PY_QUERY(vm_properties, read_properties, PROPERTIES)
+
+typedef struct {
+    hs_activity vm; /* first, so that its members keep their offsets */
+    bool collecting;
+} activity;
+
+HS_RECORD(LOCK, hs_held_lock, MODULE, "HeldLock", HS_VALUE(hs_held_lock, name),
+          HS_VALUE(hs_held_lock, owner), HS_ADDRESS(hs_held_lock, address));
+HS_RECORD(ACTIVITY, activity, MODULE, "Activity", HS_VALUE(hs_activity, safepoint),
+          HS_VALUE(activity, collecting), HS_BITS(hs_activity, running_java_threads),
+          HS_VALUE(hs_activity, executing_threads), HS_STRUCTS(hs_activity, locks, LOCK),
+          HS_PROBLEMS);
+
+static void read_activity(hs_probe *p, activity *out) {
+    out->collecting = hs_is_collecting(p);
+    hs_read_activity(p, &out->vm);
+}
+HS_PY_QUERY(vm_activity, read_activity, ACTIVITY)
+
+HS_PY_FUNCTIONS({"vm_properties", vm_properties, METH_O, NULL},
+                {"vm_activity", vm_activity, METH_O, NULL},
+                {"vm_identity", vm_identity, METH_O, NULL}, {"vm_state", vm_state, METH_O, NULL},
                 {"vm_flags", vm_flags, METH_O, NULL})

@@ -5,7 +5,8 @@
 #include "vm/classes.h"
 #include "vm/stream.h"
 
-enum { ACC_STATIC = 0x8, MAX_TABLE_BYTES = 8 << 20 };
+/* The VM's own two bits never moved while it used slots, and JDK 8 does not export them. */
+enum { ACC_STATIC = 0x8, ACC_INJECTED = 0x400, ACC_GENERIC = 0x800, MAX_TABLE_BYTES = 8 << 20 };
 
 typedef struct {
     uint32_t name, signature, offset, access_flags;
@@ -58,14 +59,14 @@ static void read_slots(hs_probe *p, uint64_t klass, hs_java_fields *fields) {
         uint32_t packed = slot(p, slots + at, "FieldInfo::high_packed_offset") << 16 |
                           slot(p, slots + at, "FieldInfo::low_packed_offset");
         /* Each generic signature takes one slot from the end of the table. */
-        if (flags & hs_constant(p, "JVM_ACC_FIELD_HAS_GENERIC_SIGNATURE"))
+        if (flags & ACC_GENERIC)
             length--;
         add_field(p, klass,
                   (raw_field){.name = slot(p, slots + at, "FieldInfo::name_index_offset"),
                               .signature = slot(p, slots + at, "FieldInfo::signature_index_offset"),
                               .offset = packed >> (hs_constant(p, "FIELDINFO_TAG_SIZE") & 31),
                               .access_flags = flags,
-                              .is_injected = flags & hs_constant(p, "JVM_ACC_FIELD_INTERNAL")},
+                              .is_injected = flags & ACC_INJECTED},
                   fields);
     }
 }

@@ -38,9 +38,13 @@ static const char *describe_signal(hs_probe *p, uint32_t number) {
     return at.module ? hs_format(p, "%s in %s", text, at.module) : text;
 }
 
+bool hs_has_failed(hs_probe *p) {
+    return hs_has_static(p, "VMError::_first_error_tid") &&
+           (int64_t)hs_static_value(p, "VMError::_first_error_tid") != NO_THREAD;
+}
+
 static const char *describe_crash(hs_probe *p) {
-    if (!hs_has_static(p, "VMError::_first_error_tid") ||
-        (int64_t)hs_static_value(p, "VMError::_first_error_tid") == NO_THREAD)
+    if (!hs_has_failed(p))
         return NULL;
     if (!hs_has_static(p, "VMError::_id"))
         return "a fatal error, described in the hs_err file";

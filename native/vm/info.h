@@ -14,4 +14,6 @@ typedef struct {
 /* The feature release, such as 8 or 21. For choosing profiles and output formats, not layouts. */
 uint32_t hs_java_release(hs_probe *p);
 const char *hs_vm_version(hs_probe *p);
+/* Whether the VM has begun to report a fatal error. Needs libjvm's symbols. */
+bool hs_has_failed(hs_probe *p);
 void hs_read_vm_info(hs_probe *p, hs_vm_info *out);

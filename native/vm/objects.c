@@ -58,6 +58,11 @@ uint64_t hs_load_root(hs_probe *p, hs_ref place) {
     return resolve(p, value && is_handle ? hs_u64(p, value) : value);
 }
 
+uint64_t hs_load_untyped_root(hs_probe *p, uint64_t address) {
+    return hs_load_root(p,
+                        hs_at(address, hs_exports(p, "OopHandle", "_obj") ? "OopHandle" : "oop"));
+}
+
 uint64_t hs_load_jni_handle(hs_probe *p, uint64_t handle) {
     return handle ? resolve(p, hs_u64(p, handle & ~(uint64_t)JNI_HANDLE_TAGS)) : 0;
 }

@@ -25,6 +25,8 @@ uint64_t hs_decode_reference(hs_probe *p, uint64_t bits);
 uint64_t hs_load_reference(hs_probe *p, uint64_t slot);
 /* From a member of a VM structure that is an oop or an OopHandle, as this build has it. */
 uint64_t hs_load_root(hs_probe *p, hs_ref place);
+/* The same where the type is not known. Once handles are exported, the VM uses them throughout. */
+uint64_t hs_load_untyped_root(hs_probe *p, uint64_t address);
 /* From an uncompressed reference in a frame, a register or a monitor of that JavaThread. */
 uint64_t hs_resolve_in_frame(hs_probe *p, uint64_t thread, uint64_t reference);
 /* From a jobject. */

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "layout/fit.h"
+#include "vm/info.h"
 #include "vm/objects.h"
 
 enum { MAX_THREADS = 1 << 22, LONGEST_NAME = 4096, VIRTUAL_FUNCTIONS_SEARCHED = 48 };
@@ -63,7 +64,13 @@ uint64_t hs_thread_object(hs_probe *p, uint64_t java_thread) {
 bool hs_thread_is_running(hs_probe *p, uint64_t java_thread) {
     int64_t state =
         hs_u32(p, hs_member(p, hs_at(java_thread, "JavaThread"), "_thread_state").address);
-    return state >= hs_constant(p, "_thread_in_vm") && state < hs_constant(p, "_thread_blocked");
+    if (state < hs_constant(p, "_thread_in_vm") || state >= hs_constant(p, "_thread_blocked"))
+        return false;
+    /* Some service threads wait for work without leaving the VM. One that failed never came back.
+     */
+    const hs_os_thread *os = hs_target_thread(p->target, hs_thread_tid(p, java_thread));
+    return state >= hs_constant(p, "_thread_in_Java") || !os || !hs_is_in_system_call(os) ||
+           hs_has_failed(p);
 }
 
 const char *hs_thread_object_name(hs_probe *p, uint64_t object) {

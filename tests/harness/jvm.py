@@ -10,7 +10,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -52,7 +52,7 @@ class Jdk:
         assert done.returncode == 0, f"{command}:\n{done.stdout}{done.stderr}"
         return done.stdout
 
-    def compile(self, workload):
+    def compile(self, workload, class_path=()):
         """The class path of a workload. One release's classes serve all of its updates."""
         sources = [WORKLOADS / f"{workload}.java", WORKLOADS / "Workload.java"]
         digest = hashlib.sha1(b"".join(source.read_bytes() for source in sources)).hexdigest()
@@ -61,9 +61,11 @@ class Jdk:
             classes.parent.mkdir(parents=True, exist_ok=True)
             fresh = tempfile.mkdtemp(dir=classes.parent)
             options = ["-J-XX:TieredStopAtLevel=1", "-g", "-encoding", "UTF-8", "-nowarn"]
+            options += ["-cp", os.pathsep.join(map(str, [fresh, *class_path]))]
             self.run("javac", *options, "-sourcepath", WORKLOADS, "-d", fresh, sources[0])
             os.chmod(fresh, 0o755)
-            os.rename(fresh, classes)
+            with suppress(OSError):  # another test process was quicker
+                os.rename(fresh, classes)
         return classes
 
 
@@ -81,7 +83,7 @@ class Jvm:
 
     def __init__(self, jdk, workload, *flags, args=(), class_path=(), env=None):
         self.jdk = jdk
-        classes = os.pathsep.join(map(str, [jdk.compile(workload), *class_path]))
+        classes = os.pathsep.join(map(str, [jdk.compile(workload, class_path), *class_path]))
         self.folder = Path(tempfile.mkdtemp(prefix="hsprobe-test-"))
         self.facts = {}
         with (self.folder / "stderr").open("wb") as errors:
@@ -184,7 +186,7 @@ class Jvm:
 
     @contextmanager
     def stopped_at(self, function, trigger, ignore=0):
-        """Hold the JVM at a libjvm function, with no debugger attached. Yields trigger()'s value."""
+        """Hold the JVM at a libjvm function, with no debugger attached. Yields `trigger()`."""
         steps = [
             "handle all nostop noprint pass",
             "handle SIGSTOP nostop noprint pass",

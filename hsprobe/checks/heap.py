@@ -1,0 +1,24 @@
+"""The rules of `check --heap`. The C core finds the anomalies."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hsprobe.checks import Evidence, Violation, rule, unless
+from hsprobe.errors import UnavailableError
+
+
+def _register(name: str, invariant: str) -> None:
+    @rule(name, invariant, heap=True)
+    def test(evidence: Evidence) -> Iterator[Violation]:
+        audit = evidence.read(evidence.vm.heap.audit)
+        if name == "heap.missed-barrier" and audit.barriers_skipped:
+            raise UnavailableError(audit.barriers_skipped)
+        for anomaly in audit.anomalies:
+            if anomaly.rule == name:
+                yield unless(anomaly.excuse, anomaly.address, anomaly.message)
+
+
+_register("heap.object-class", "Each object has a valid class and fits in its region")
+_register("heap.reference", "Each reference in a reachable object points at an object")
+_register("heap.missed-barrier", "A card or remembered set covers each old-to-young reference")

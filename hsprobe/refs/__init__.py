@@ -1,0 +1,41 @@
+"""References, from discovery to consumer: `vm.refs`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hsprobe import _core
+
+if TYPE_CHECKING:
+    from hsprobe.refs.records import Direct, Discovered, Finalizers, Pending, Queues
+    from hsprobe.vm import Vm
+
+
+class Refs:
+    def __init__(self, vm: Vm, session: _core.Session) -> None:
+        self._vm = vm
+        self._session = session
+
+    def discovered(self) -> Discovered:
+        """What the collector has found and not yet decided on, by processor, kind and worker."""
+        return _core.refs_discovered(self._session)
+
+    def pending(self) -> Pending:
+        """What the collector has handed over and the Reference Handler has not yet taken."""
+        return _core.refs_pending(self._session)
+
+    def queues(self) -> Queues:
+        return _core.refs_queues(self._session)
+
+    def queue_lengths(self) -> Queues:
+        """Quicker than `queues`, as it leaves out classes, owners and waiting threads."""
+        return _core.refs_queue_lengths(self._session)
+
+    def finalizers(self) -> Finalizers:
+        from hsprobe.refs.finalizers import diagnose
+
+        with self._vm.paused():
+            return diagnose(self._vm, _core.refs_finalizers(self._session))
+
+    def direct(self) -> Direct:
+        return _core.refs_direct(self._session)

@@ -1,0 +1,96 @@
+#include "barriers/missed.h"
+
+#include "barriers/cards.h"
+#include "barriers/remsets.h"
+#include "gc/collector.h"
+#include "vm/activity.h"
+#include "vm/threads.h"
+
+enum { WORD = sizeof(uint64_t) };
+
+struct hs_cover {
+    hs_card_tables tables;
+    hs_remembered remembered;
+    uint64_t heap_start;
+    bool refining;
+    uint64_t running_threads, holders, last_holder;
+};
+
+static void open_cover(hs_probe *p, hs_cover *cover) {
+    if (!hs_has_cards(p))
+        hs_fail(p, HS_UNAVAILABLE, "only card-marking collectors are checked, not %s",
+                hs_current_collector(p)->name);
+    cover->tables = hs_read_card_tables(p);
+    cover->heap_start = hs_read_heap(p)->start;
+    hs_activity activity = {0};
+    hs_count_running(p, &activity);
+    cover->running_threads = activity.running_java_threads;
+    if (hs_current_collector(p)->id != HS_G1)
+        return;
+    /* With two tables, refinement leaves such a card marked. */
+    if (!cover->tables.refined.base)
+        hs_read_young_remsets(p, cover->tables.marked.shift, &cover->remembered);
+    cover->refining = activity.executing_threads || activity.running_java_threads;
+}
+
+hs_cover *hs_cover_open(hs_probe *p, const char **why_not) {
+    hs_cover *cover = hs_ok(p) ? hs_alloc(p, 1, sizeof *cover) : NULL;
+    if (!cover)
+        return NULL;
+    open_cover(p, cover);
+    if (hs_ok(p))
+        return cover;
+    hs_cover_close(cover);
+    *why_not = hs_format(p, "%s", p->error.message);
+    if (p->error.status == HS_UNAVAILABLE)
+        p->error.status = HS_OK;
+    hs_recover_part(p, "the check of write barriers");
+    return NULL;
+}
+
+void hs_cover_close(hs_cover *cover) {
+    if (cover)
+        hs_address_set_free(&cover->remembered.cards);
+}
+
+static bool covers(hs_probe *p, const hs_cover *cover, uint64_t address) {
+    const hs_card_tables *tables = &cover->tables;
+    return hs_u8(p, hs_card_of(tables->marked, address)) != HS_CLEAN_CARD ||
+           (tables->refined.base &&
+            hs_u8(p, hs_card_of(tables->refined, address)) != HS_CLEAN_CARD) ||
+           hs_is_remembered(&cover->remembered,
+                            (address - cover->heap_start) >> tables->marked.shift);
+}
+
+static bool is_range_of(hs_probe *p, uint64_t address, const void *context) {
+    const hs_object *object = context;
+    return hs_u64(p, address) == object->address &&
+           hs_u64(p, address + WORD) * WORD == object->size;
+}
+
+/* Compiled code fills a new object without barriers, and its thread owes the cards until later. */
+static bool is_deferred(hs_probe *p, const hs_object *object) {
+    hs_words threads = hs_java_threads(p);
+    HS_EACH (thread, &threads)
+        if (hs_scan_words(p, *thread, hs_sizeof(p, "JavaThread"), is_range_of, object) !=
+            HS_UNKNOWN)
+            return true;
+    return false;
+}
+
+uint64_t hs_uncovered_card(hs_probe *p, hs_cover *cover, const hs_object *holder, uint64_t slot) {
+    /* A store to a field may mark the card of the object's header instead. */
+    if (covers(p, cover, slot) ||
+        (!hs_is_array(holder->shape) && covers(p, cover, holder->address)) ||
+        (holder->address != cover->last_holder && is_deferred(p, holder)))
+        return 0;
+    cover->holders += holder->address != cover->last_holder;
+    cover->last_holder = holder->address;
+    return hs_card_of(cover->tables.marked, slot);
+}
+
+const char *hs_cover_excuse(const hs_cover *cover) {
+    if (cover->holders <= cover->running_threads)
+        return "a running thread may be between its store and its barrier";
+    return cover->refining ? "a running thread may be refining that card" : NULL;
+}

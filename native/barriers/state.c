@@ -1,0 +1,88 @@
+#include "barriers/state.h"
+
+#include "barriers/cards.h"
+#include "gc/collector.h"
+#include "heap/instances.h"
+#include "vm/objects.h"
+#include "vm/threads.h"
+
+enum { LONGEST_NAME = 1024 };
+
+static void add_table(hs_probe *p, hs_barriers *out, const char *group, hs_card_table table,
+                      bool thorough) {
+    HS_PUSH(p, &out->counters, (hs_barrier_counter){group, "base", table.base, 0, true});
+    HS_PUSH(p, &out->counters,
+            (hs_barrier_counter){group, "card bytes", UINT64_C(1) << table.shift});
+    if (!thorough)
+        return;
+    hs_card_counts counts = hs_count_cards(p, table);
+    HS_PUSH(p, &out->counters, (hs_barrier_counter){group, "clean", counts.clean});
+    HS_PUSH(p, &out->counters, (hs_barrier_counter){group, "dirty", counts.dirty});
+    if (table.young > 0)
+        HS_PUSH(p, &out->counters, (hs_barrier_counter){group, "young", counts.young});
+    HS_PUSH(p, &out->counters, (hs_barrier_counter){group, "other", counts.other});
+}
+
+static void add_tables(hs_probe *p, hs_barriers *out, bool thorough) {
+    hs_card_tables tables = hs_read_card_tables(p);
+    add_table(p, out, "card table", tables.marked, thorough);
+    if (tables.refined.base)
+        add_table(p, out, "refinement table", tables.refined, thorough);
+}
+
+static void list_threads(hs_probe *p, hs_barriers *out) {
+    hs_words threads = hs_java_threads(p);
+    HS_EACH (thread, &threads) {
+        const char *name = hs_java_thread_name(p, *thread);
+        if (hs_recover(p, "the names of some threads"))
+            name = NULL;
+        HS_PUSH(p, &out->threads,
+                (hs_thread_barriers){name, *thread, 0, HS_UNKNOWN, HS_UNKNOWN, HS_UNKNOWN,
+                                     HS_UNKNOWN, HS_UNKNOWN, HS_UNKNOWN, HS_UNKNOWN});
+    }
+}
+
+void hs_read_barriers(hs_probe *p, bool thorough, hs_barriers *out) {
+    static void (*const READERS[HS_SERIAL + 1])(hs_probe *, hs_barriers *) = {
+        [HS_G1] = hs_read_g1_queues,
+        [HS_SHENANDOAH] = hs_read_shenandoah_barriers,
+        [HS_ZGC] = hs_read_z_barriers};
+    const hs_collector *collector = hs_current_collector(p);
+    out->collector = collector->name;
+    if (hs_ok(p) && hs_has_cards(p)) {
+        add_tables(p, out, thorough);
+        hs_recover_part(p, "the card table");
+    }
+    if (!hs_ok(p) || !READERS[collector->id])
+        return;
+    list_threads(p, out);
+    READERS[collector->id](p, out);
+    /* With nothing else to show, the cause is the answer. */
+    if (out->counters.count && hs_recover_part(p, "the threads' barrier state"))
+        out->threads.count = 0;
+}
+
+static const char *text_in(hs_probe *p, uint64_t object, const char *field) {
+    const char *text = hs_java_string(p, hs_java_get(p, object, field), LONGEST_NAME);
+    return text ? text : "";
+}
+
+void hs_read_snippet_counters(hs_probe *p, hs_barriers *out) {
+    static const char *const CLASSES[] = {"jdk.graal.compiler.replacements.SnippetCounter",
+                                          "org.graalvm.compiler.replacements.SnippetCounter"};
+    for (size_t i = 0; i < HS_COUNT(CLASSES); i++) {
+        hs_words counters =
+            hs_find_instances(p, (hs_instance_query){hs_classes_named(p, CLASSES[i])});
+        HS_EACH (counter, &counters) {
+            uint64_t group = hs_java_get(p, *counter, "group");
+            const hs_java_field *value = hs_find_field(p, hs_class_of(p, *counter), "value");
+            if (group && value) /* the others are placeholders for counters that are turned off */
+                HS_PUSH(p, &out->counters,
+                        (hs_barrier_counter){hs_format(p, "Graal %s", text_in(p, group, "name")),
+                                             text_in(p, *counter, "name"),
+                                             hs_load_field(p, *counter, value),
+                                             *counter + value->offset});
+            hs_recover(p, "some of Graal's counters");
+        }
+    }
+}

@@ -1,0 +1,17 @@
+/* Heap dumps in the HPROF 1.0.2 format. An object's id is its address, and a class's its mirror's.
+ */
+#pragma once
+
+#include "layout/probe.h"
+
+typedef struct {
+    int fd;
+    bool gzip, only_live;
+    uint64_t milliseconds; /* since 1970, for the header */
+} hs_dump_request;
+
+typedef struct {
+    uint64_t objects, bytes;
+} hs_dump_totals;
+
+void hs_write_hprof(hs_probe *p, hs_dump_request request, hs_dump_totals *out);

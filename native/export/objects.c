@@ -1,0 +1,169 @@
+/* The dump's hot path: one sub-record for each object. */
+#include <inttypes.h>
+
+#include "export/records.h"
+
+enum { SEGMENT = 0x1c, INSTANCE = 0x21, OBJECT_ARRAY = 0x22, PRIMITIVE_ARRAY = 0x23 };
+enum { INSTANCE_HEADER = 25, OBJECT_ARRAY_HEADER = 25, PRIMITIVE_ARRAY_HEADER = 18 };
+enum { ELEMENTS_PER_READ = HS_WINDOW_BYTES / HS_ID };
+
+uint8_t hs_hprof_type(char letter) {
+    static const char LETTERS[] = "ZCFDBSIJ";
+    const char *found = letter ? strchr(LETTERS, letter) : NULL;
+    return found ? (uint8_t)(4 + found - LETTERS) : 2;
+}
+
+uint8_t hs_hprof_size(char letter) {
+    uint8_t type = hs_hprof_type(letter);
+    return type == 2 ? HS_ID : (uint8_t)(1 << type % 4);
+}
+
+void hs_begin_record(hs_block *block, uint8_t tag, uint64_t length) {
+    hs_put(block, tag, 1);
+    hs_put(block, 0, 4); /* microseconds since the header's time */
+    hs_put(block, length, 4);
+}
+
+void hs_segment_end(hs_segments *out, hs_error *error) {
+    hs_block *block = &out->block;
+    if (block->next == block->bytes)
+        return;
+    uint32_t length = htobe32((uint32_t)(block->next - block->bytes - HS_RECORD_HEADER));
+    memcpy(block->bytes + HS_RECORD_HEADER - sizeof length, &length, sizeof length);
+    hs_block_flush(block, error);
+}
+
+void hs_segment_reserve(hs_segments *out, size_t size, hs_error *error) {
+    if (hs_block_room(&out->block) < size)
+        hs_segment_end(out, error);
+    if (out->block.next == out->block.bytes)
+        hs_begin_record(&out->block, SEGMENT, 0);
+}
+
+static inline uint64_t decode(hs_segments *out, hs_reader *reader, const unsigned char *slot) {
+    const hs_object_model *model = &reader->model;
+    uint64_t bits = model->compressed_oops ? hs_load32(slot) : hs_load64(slot);
+    if (bits && model->compressed_oops)
+        bits = model->oop_base + (bits << model->oop_shift);
+    if (!bits || !out->graph)
+        return bits;
+    uint64_t present = hs_resolve_in_frame(out->graph->probe, 0, bits);
+    hs_recover(out->graph->probe, "some references, which are dumped as null");
+    return present;
+}
+
+static inline uint64_t load(const unsigned char *bytes, size_t size) {
+    switch (size) {
+    case 1:
+        return bytes[0];
+    case 2:
+        return (uint64_t)bytes[1] << 8 | bytes[0];
+    case 4:
+        return hs_load32(bytes);
+    default:
+        return hs_load64(bytes);
+    }
+}
+
+static void dump_instance(hs_segments *out, hs_reader *reader, const hs_object *object) {
+    const hs_dumped_class *class = &out->classes[object->shape->index];
+    const unsigned char *bytes =
+        hs_window_at(&reader->window, object->address, class->extent, &reader->error);
+    if (!bytes)
+        return;
+    hs_segment_reserve(out, INSTANCE_HEADER + class->field_bytes, &reader->error);
+    hs_block block = out->block; /* a copy, which the compiler can keep in registers */
+    hs_put(&block, INSTANCE, 1);
+    hs_put(&block, object->address, HS_ID);
+    hs_put(&block, HS_NO_TRACE, 4);
+    hs_put(&block, class->id, HS_ID);
+    hs_put(&block, class->field_bytes, 4);
+    HS_EACH (field, &class->fields) {
+        const unsigned char *at = bytes + field->offset;
+        hs_put(&block, field->is_reference ? decode(out, reader, at) : load(at, field->size),
+               field->size);
+    }
+    out->block.next = block.next;
+    out->objects++;
+}
+
+/* The length is already written, so elements that cannot be read must still be filled in. */
+static void put_elements(hs_segments *out, hs_reader *reader, const hs_object *array,
+                         uint64_t length, size_t size) {
+    const hs_shape *shape = array->shape;
+    for (uint64_t first = 0; first < length; first += ELEMENTS_PER_READ) {
+        size_t count = hs_min(length - first, ELEMENTS_PER_READ),
+               stride = 1U << shape->log_element_size;
+        const unsigned char *bytes =
+            hs_window_at(&reader->window, array->address + shape->size + first * stride,
+                         count * stride, &reader->error);
+        if (hs_block_room(&out->block) < count * size)
+            hs_block_flush(&out->block, &reader->error);
+        if (reader->error.status == HS_BAD_INPUT)
+            return;
+        hs_block block = out->block;
+        if (!bytes)
+            memset(block.next, 0, count * size);
+        else if (size == 1)
+            memcpy(block.next, bytes, count);
+        else if (shape->kind == HS_OBJECT_ARRAY)
+            for (size_t i = 0; i < count; i++)
+                hs_put(&block, decode(out, reader, bytes + i * stride), HS_ID);
+        else
+            for (size_t i = 0; i < count; i++)
+                hs_put(&block, load(bytes + i * stride, size), size);
+        out->block.next += count * size;
+    }
+}
+
+static void dump_array(hs_segments *out, hs_reader *reader, const hs_object *array) {
+    bool of_objects = array->shape->kind == HS_OBJECT_ARRAY;
+    size_t size = of_objects ? HS_ID : 1U << array->shape->log_element_size;
+    uint64_t header = of_objects ? OBJECT_ARRAY_HEADER : PRIMITIVE_ARRAY_HEADER;
+    uint64_t length = hs_min(array->length, (UINT32_MAX - header) / size);
+    uint64_t total = header + length * size;
+    hs_block *block = &out->block;
+    bool alone = total > HS_BLOCK_BYTES - HS_RECORD_HEADER;
+    if (alone) {
+        hs_segment_end(out, &reader->error);
+        pthread_mutex_lock(&block->sink->lock);
+        hs_begin_record(block, SEGMENT, total);
+    } else {
+        hs_segment_reserve(out, total, &reader->error);
+    }
+    hs_put(block, of_objects ? OBJECT_ARRAY : PRIMITIVE_ARRAY, 1);
+    hs_put(block, array->address, HS_ID);
+    hs_put(block, HS_NO_TRACE, 4);
+    hs_put(block, length, 4);
+    if (of_objects)
+        hs_put(block, out->classes[array->shape->index].id, HS_ID);
+    else
+        hs_put(block, hs_hprof_type(array->shape->element_type), 1);
+    put_elements(out, reader, array, length, size);
+    if (alone) {
+        hs_block_flush(block, &reader->error);
+        pthread_mutex_unlock(&block->sink->lock);
+    }
+    out->objects++;
+    if (length < array->length)
+        HS_VEC_PUSH(&out->arena, &reader->error, &out->cut_arrays, array->address);
+}
+
+void hs_dump_object(void *segments, hs_reader *reader, const hs_object *object) {
+    hs_segments *out = segments;
+    const hs_shape *shape = object->shape;
+    if (!out->classes[shape->index].id)
+        return;
+    if (hs_is_array(shape)) {
+        dump_array(out, reader, object);
+        return;
+    }
+    /* A class has a record of its own; only a primitive type's mirror is a plain instance. */
+    if (shape->kind == HS_MIRROR &&
+        hs_window_uint(&reader->window, object->address + out->mirror_class_offset, HS_ID,
+                       &reader->error))
+        return;
+    if (shape->kind == HS_STACK_CHUNK)
+        HS_VEC_PUSH(&out->arena, &reader->error, &out->chunks, object->address);
+    dump_instance(out, reader, object);
+}

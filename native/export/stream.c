@@ -1,0 +1,59 @@
+#include "export/stream.h"
+
+#include <errno.h>
+#include <zlib.h>
+
+enum {
+    SLACK = 8,
+    PACKED_BYTES = 2 * HS_BLOCK_BYTES,
+    GZIP_WINDOW = 16 + MAX_WBITS,
+    MEMORY_LEVEL = 8
+};
+
+hs_sink hs_sink_for(int fd, bool gzip) {
+    return (hs_sink){fd, gzip, PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+}
+
+bool hs_block_open(hs_block *block, hs_sink *sink, hs_error *error) {
+    unsigned char *bytes = malloc(HS_BLOCK_BYTES + SLACK + (sink->gzip ? PACKED_BYTES : 0));
+    *block = (hs_block){sink, bytes, bytes, bytes ? bytes + HS_BLOCK_BYTES + SLACK : NULL};
+    return bytes || hs_error_no_memory(error);
+}
+
+static size_t pack(hs_block *block, size_t size, hs_error *error) {
+    z_stream stream = {.next_in = block->bytes,
+                       .avail_in = (uInt)size,
+                       .next_out = block->packed,
+                       .avail_out = PACKED_BYTES};
+    if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        return hs_error_no_memory(error);
+    deflate(&stream, Z_FINISH);
+    deflateEnd(&stream);
+    return stream.total_out;
+}
+
+void hs_block_flush(hs_block *block, hs_error *error) {
+    hs_sink *sink = block->sink;
+    size_t plain = (size_t)(block->next - block->bytes);
+    size_t size = sink->gzip && plain ? pack(block, plain, error) : plain;
+    const unsigned char *bytes = sink->gzip ? block->packed : block->bytes;
+    block->next = block->bytes;
+    pthread_mutex_lock(&sink->lock);
+    sink->bytes += plain;
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(sink->fd, bytes + done, size - done);
+        if (written < 0 && errno != EINTR) {
+            error->status = HS_OK; /* this outranks damage, which would be passed over */
+            hs_error_set(error, HS_BAD_INPUT, "cannot write the dump: %s", strerror(errno));
+            break;
+        }
+        done += written > 0 ? (size_t)written : 0;
+    }
+    pthread_mutex_unlock(&sink->lock);
+}
+
+void hs_block_close(hs_block *block) {
+    free(block->bytes);
+    *block = (hs_block){0};
+}

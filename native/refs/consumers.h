@@ -1,0 +1,34 @@
+/* Objects that wait to be finalized, and buffers that wait to be freed. */
+#pragma once
+
+#include "refs/chains.h"
+
+/* `registered` is the sum of the next four. */
+typedef struct {
+    const char *name;
+    uint64_t registered;
+    uint64_t held;        /* strongly reachable */
+    uint64_t unreachable; /* no collection has noticed yet, or only references hold it */
+    uint64_t pending, queued;
+    hs_name_counts holders;
+} hs_finalizable;
+
+typedef struct {
+    HS_VEC(hs_finalizable) classes;
+} hs_finalizers;
+
+void hs_read_finalizers(hs_probe *p, hs_finalizers *out);
+
+typedef struct {
+    const char *holder; /* NULL for those that only wait for a Cleaner */
+    bool mapped;
+    uint64_t count, capacity;
+} hs_buffer_group;
+
+typedef struct {
+    HS_VEC(hs_buffer_group) groups; /* the largest first */
+    /* java.nio.Bits, which leaves mapped buffers out; HS_UNKNOWN if it was never used. */
+    uint64_t recorded_count, recorded_capacity, limit;
+} hs_direct_buffers;
+
+void hs_read_direct_buffers(hs_probe *p, hs_direct_buffers *out);

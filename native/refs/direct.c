@@ -1,0 +1,105 @@
+/* Each buffer that owns native memory has one cleaner, and its slices have none. */
+#include "base/text.h"
+#include "heap/paths.h"
+#include "refs/consumers.h"
+
+typedef struct {
+    uint64_t referent, capacity;
+    bool mapped;
+} buffer;
+
+typedef HS_VEC(buffer) buffers;
+
+static void add_cleaner(hs_probe *p, uint64_t cleaner, const char *action_field, buffers *found) {
+    uint64_t action = hs_java_get(p, cleaner, action_field);
+    uint64_t klass = action ? hs_class_of(p, action) : 0;
+    bool direct = klass == hs_find_class(p, "java.nio.DirectByteBuffer$Deallocator");
+    if (klass && (direct || hs_is_subclass(
+                                p, klass, hs_find_class(p, "sun.nio.ch.FileChannelImpl$Unmapper"))))
+        HS_PUSH(p, found,
+                (buffer){hs_reference_get(p, cleaner, "referent"),
+                         hs_java_get(p, action, direct ? "capacity" : "cap"), !direct});
+}
+
+static void list_linked(hs_probe *p, uint64_t klass, buffers *found) {
+    HS_AUTO_MAP hs_map seen = {0};
+    for (uint64_t at = hs_java_static(p, klass, "first"); hs_visit(p, &seen, at);
+         at = hs_java_get(p, at, "next"))
+        add_cleaner(p, at, "thunk", found);
+}
+
+static void list_in_arrays(hs_probe *p, uint64_t klass, buffers *found) {
+    HS_AUTO_MAP hs_map seen = {0};
+    uint64_t list = hs_java_static(p, klass, "cleanerList");
+    for (uint64_t node = list ? hs_java_get(p, list, "head") : 0; hs_visit(p, &seen, node);
+         node = hs_java_get(p, node, "next")) {
+        hs_array array = hs_array_of(p, hs_java_get(p, node, "arr"));
+        uint64_t count = hs_bounded(p, hs_java_get(p, node, "size"), array.length, "a node's size");
+        for (uint64_t i = 0; i < count && hs_ok(p); i++) {
+            uint64_t cleaner = hs_load_reference(p, array.data + i * array.element_size);
+            if (cleaner)
+                add_cleaner(p, cleaner, "action", found);
+        }
+    }
+}
+
+static buffers list_buffers(hs_probe *p) {
+    buffers found = {0};
+    uint64_t klass;
+    if ((klass = hs_find_class(p, "java.nio.BufferCleaner")))
+        list_in_arrays(p, klass, &found);
+    else if ((klass = hs_find_class(p, "jdk.internal.ref.Cleaner")) ||
+             (klass = hs_find_class(p, "sun.misc.Cleaner")))
+        list_linked(p, klass, &found);
+    if (found.count)
+        hs_recover(p, "the rest of the buffers");
+    return found;
+}
+
+static uint64_t bits_value(hs_probe *p, const char *name, const char *former) {
+    uint64_t klass = hs_find_class(p, "java.nio.Bits");
+    const hs_java_field *field = hs_find_field(p, klass, name);
+    field = field ? field : hs_find_field(p, klass, former);
+    uint64_t value = field ? hs_load_field(p, 0, field) : 0;
+    if (!value)
+        return HS_UNKNOWN;
+    return hs_holds_reference(field) ? hs_java_get(p, value, "value") : value;
+}
+
+static int largest_first(const void *left, const void *right) {
+    return hs_compare(((const hs_buffer_group *)right)->capacity,
+                      ((const hs_buffer_group *)left)->capacity);
+}
+
+void hs_read_direct_buffers(hs_probe *p, hs_direct_buffers *out) {
+    out->recorded_count = bits_value(p, "COUNT", "count");
+    out->recorded_capacity = bits_value(p, "TOTAL_CAPACITY", "totalCapacity");
+    out->limit = bits_value(p, "MAX_MEMORY", "maxMemory");
+    buffers found = list_buffers(p);
+    hs_words goals = {0};
+    HS_EACH (each, &found)
+        if (each->referent)
+            HS_PUSH(p, &goals, each->referent);
+    HS_AUTO_SEARCH hs_search search = {0};
+    HS_AUTO_GRAPH hs_graph graph = hs_graph_open(p);
+    if (goals.count)
+        hs_search_heap(p, HS_STRONGLY, &goals, &search);
+    HS_AUTO_MAP hs_map places = {0};
+    HS_EACH (each, &found) {
+        const char *holder =
+            each->referent ? hs_holder_of(p, &graph, &search, each->referent) : NULL;
+        if (hs_recover(p, "the holders of some buffers"))
+            holder = "(unknown)";
+        uint64_t key = (holder ? hs_hash(holder, strlen(holder)) | 2 : 2) ^ each->mapped;
+        if (!hs_map_get(&places, key)) {
+            HS_PUSH(p, &out->groups, (hs_buffer_group){holder, each->mapped});
+            hs_map_put(&places, key, (void *)out->groups.count, &p->error);
+        }
+        if (!hs_ok(p))
+            return;
+        hs_buffer_group *group = &out->groups.items[(uintptr_t)hs_map_get(&places, key) - 1];
+        group->count++;
+        group->capacity += each->capacity;
+    }
+    HS_SORT(&out->groups, largest_first);
+}

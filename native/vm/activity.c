@@ -1,0 +1,72 @@
+#include "vm/activity.h"
+
+#include "base/text.h"
+#include "layout/fit.h"
+#include "vm/info.h"
+#include "vm/threads.h"
+
+enum { WORD = sizeof(uint64_t), MAX_LOCKS = 1024, LONGEST_NAME = 128 };
+
+static hs_ref lock_at(hs_probe *p, uint64_t address) {
+    /* Which of the two is the base class changed in JDK 14. */
+    return hs_at(address, hs_has(p, "Mutex", "_name") ? "Mutex" : "Monitor");
+}
+
+static const char *lock_name(hs_probe *p, uint64_t address) {
+    hs_ref name = hs_member(p, lock_at(p, address), "_name");
+    return hs_c_string(p, name.pointers ? hs_value(p, name) : name.address, LONGEST_NAME);
+}
+
+static void fit_locks(hs_probe *p) {
+    if (!hs_equal(lock_name(p, hs_static_value(p, "Threads_lock")), "Threads_lock"))
+        hs_misfit(p, "Threads_lock does not have that name");
+}
+
+static const char *thread_name(hs_probe *p, uint64_t thread) {
+    hs_words java = hs_java_threads(p);
+    HS_EACH (each, &java)
+        if (*each == thread)
+            return hs_java_thread_name(p, thread);
+    return hs_other_thread_name(p, thread);
+}
+
+static void read_locks(hs_probe *p, hs_activity *out) {
+    static const hs_topic TOPIC = {"the VM's locks", fit_locks};
+    HS_WITH_FIT(p, &TOPIC);
+    hs_ref array = hs_static(p, "Mutex::_mutex_array");
+    uint64_t first = array.pointers > 1 ? hs_value(p, array) : array.address;
+    uint64_t count = hs_u32(p, hs_static(p, "Mutex::_num_mutex").address);
+    count = hs_bounded(p, count, MAX_LOCKS, "the number of the VM's locks");
+    for (uint64_t i = 0; i < count && hs_ok(p); i++) {
+        uint64_t lock = hs_u64(p, first + i * WORD);
+        uint64_t owner = lock ? hs_get(p, lock_at(p, lock), "_owner") : 0;
+        if (owner)
+            HS_PUSH(p, &out->locks,
+                    (hs_held_lock){lock_name(p, lock), thread_name(p, owner), lock});
+    }
+}
+
+void hs_count_running(hs_probe *p, hs_activity *out) {
+    hs_words threads = hs_java_threads(p);
+    HS_EACH (thread, &threads) {
+        out->running_java_threads += hs_thread_is_running(p, *thread);
+        hs_recover(p, "the state of some threads");
+    }
+    out->executing_threads = p->target->threads.count ? 0 : HS_UNKNOWN;
+    HS_EACH (thread, &p->target->threads)
+        out->executing_threads += !hs_is_in_system_call(thread);
+    if (hs_has_failed(p) && out->executing_threads == 0)
+        out->executing_threads = 1; /* it stopped wherever it was */
+}
+
+void hs_read_activity(hs_probe *p, hs_activity *out) {
+    static const char *const STATES[] = {"none", "beginning", "reached"};
+    hs_count_running(p, out);
+    if (!hs_ok(p))
+        return;
+    uint64_t state = hs_u32(p, hs_static(p, "SafepointSynchronize::_state").address);
+    state = hs_bounded(p, state, HS_COUNT(STATES) - 1, "the safepoint state");
+    out->safepoint = hs_ok(p) ? STATES[state] : NULL;
+    read_locks(p, out);
+    hs_recover_part(p, "the safepoint state and the VM's held locks");
+}
