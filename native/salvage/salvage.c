@@ -29,18 +29,21 @@ uint64_t hs_stored_word(hs_probe *p, uint64_t address) {
     return word;
 }
 
-static bool is_searched(hs_probe *p, const hs_segment *segment) {
+/* Where to begin in a segment. The class space may continue the Java heap's last one. */
+static uint64_t searched_from(hs_probe *p, const hs_segment *segment) {
     const hs_rebuilt *data = p->target->rebuilt;
-    return segment->permissions & PF_W && !hs_target_file(p->target, segment->start) &&
-           segment->start - data->heap_start >= data->heap_size;
+    if (!(segment->permissions & PF_W) || hs_target_file(p->target, segment->start))
+        return segment->present;
+    uint64_t within_heap = segment->start - data->heap_start;
+    return within_heap < data->heap_size ? data->heap_size - within_heap : 0;
 }
 
 hs_words hs_search_words(hs_probe *p, hs_word_search search) {
     hs_words found = {0};
     for (size_t i = p->target->segments.count; i-- > 0;) {
         const hs_segment *segment = &p->target->segments.items[i];
-        uint64_t size = is_searched(p, segment) ? segment->present : 0, word;
-        for (uint64_t at = 0; at + WORD <= size && hs_ok(p); at += WORD) {
+        for (uint64_t at = searched_from(p, segment), word;
+             at < segment->present && segment->present - at >= WORD && hs_ok(p); at += WORD) {
             memcpy(&word, segment->bytes + at, WORD);
             bool passed = word && search.test(p, segment->start + at, word, search.context);
             if ((!hs_ok(p) && hs_forget(p)) || !passed)

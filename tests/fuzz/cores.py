@@ -16,22 +16,23 @@ from pathlib import Path
 from tests.harness import ROOT, Jdk, Jvm, arrivals, cli
 
 EXTENSION = "build/sanitized/_core.abi3.so"
+DETAIL, SUMMARY = "-XX:NativeMemoryTracking=detail", "-XX:NativeMemoryTracking=summary"
+JFR = "-XX:StartFlightRecording=maxsize=1m"
+# Call sites and recordings make every round slower, so not each variant has them.
 VARIANTS = {
-    "17-g1": ("system", "-XX:+UseG1GC"),
-    "8-parallel": ("conda-8", "-XX:+UseParallelGC"),
-    "11-cms": ("conda-11", "-XX:+UseConcMarkSweepGC"),
-    "21-serial": ("conda-21", "-XX:+UseSerialGC"),
-    "21-shenandoah": ("conda-21", "-XX:+UseShenandoahGC"),
-    "25-zgc": ("conda-25", "-XX:+UseZGC"),
-    "25-g1-compact": ("conda-25", "-XX:+UseG1GC", "-XX:+UseCompactObjectHeaders"),
+    "17-g1": ("system", "-XX:+UseG1GC", DETAIL, JFR),
+    "8-parallel": ("conda-8", "-XX:+UseParallelGC", DETAIL),
+    "11-cms": ("conda-11", "-XX:+UseConcMarkSweepGC", SUMMARY, JFR),
+    "21-serial": ("conda-21", "-XX:+UseSerialGC", SUMMARY),
+    "21-shenandoah": ("conda-21", "-XX:+UseShenandoahGC", SUMMARY),
+    "25-zgc": ("conda-25", "-XX:+UseZGC", SUMMARY),
+    "25-g1-compact": ("conda-25", "-XX:+UseG1GC", "-XX:+UseCompactObjectHeaders", DETAIL, JFR),
 }
 
 
 def prepare(variant, folder):
     name, *flags = VARIANTS[variant]
-    jdk = Jdk.named(name)
-    flags += ["-XX:NativeMemoryTracking=detail", "-XX:StartFlightRecording=maxsize=1m"]
-    with Jvm(jdk, "Arrival", *flags) as jvm:
+    with Jvm(Jdk.named(name), "Arrival", *flags) as jvm:
         listed = cli(jvm, "heap objects 'Arrival$Marker'").text
         jvm.facts["object"] = int(re.search(r"0x\w+", listed)[0], 16)
         lines = json.dumps(arrivals.lines_for(jvm)).replace(f"{jvm.folder}/", "")
