@@ -1,7 +1,7 @@
 # `make demo` and `make test` install what they need. docs/development.md lists the other targets.
 
 PYTHON ?= /usr/bin/python3
-CLANG ?= clang
+CLANG ?= $(firstword $(wildcard /usr/bin/clang /usr/bin/clang-[0-9]*) clang)
 CFLAGS ?= -O2 -g
 BUILD := build
 EXTENSION := hsprobe/_core.abi3.so
@@ -31,10 +31,13 @@ FUZZED_OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/fuzz/%.o)
 FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 
 LINTERS := $(BUILD)/linters
+PACKAGERS := $(BUILD)/packagers
+DIST ?= dist
 PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
 PARALLEL = $(MAKE) --no-print-directory -j$(shell nproc)
 
-.PHONY: all demo test test-unit test-integration test-matrix bench profiles fuzz fuzz-cores lint format clean
+.PHONY: all demo test test-unit test-integration test-matrix test-packaging bench profiles \
+    fuzz fuzz-cores docs wheel lint format clean
 
 .SECONDARY:
 
@@ -63,6 +66,11 @@ test-matrix:
 	$(PYTHON) -m tools.jdks
 	$(PYTEST) tests/matrix --junitxml=$(BUILD)/matrix.xml
 
+test-packaging:
+	@tools/install-packages matrix
+	@$(PARALLEL) all
+	$(PYTEST) tests/packaging --junitxml=$(BUILD)/packaging.xml
+
 bench:
 	@tools/install-packages matrix
 	@$(PARALLEL) all
@@ -80,6 +88,18 @@ fuzz-cores:
 
 profiles: all
 	$(PYTHON) -m tools.profiles
+
+docs: all
+	$(PYTHON) -m tools.reference
+
+# The wheel is built from the sdist, which shows that one to be complete.
+wheel:
+	@tools/install-packages wheel
+	@$(MAKE) --no-print-directory $(PACKAGERS)/installed
+	rm -rf $(BUILD)/wheel hsprobe.egg-info
+	$(PACKAGERS)/bin/python -m build --outdir $(BUILD)/wheel >$(BUILD)/wheel.log
+	$(PACKAGERS)/bin/auditwheel repair --strip --wheel-dir $(DIST) $(BUILD)/wheel/*.whl
+	cp $(BUILD)/wheel/*.tar.gz $(DIST)
 
 $(EXTENSION): $(OBJECTS)
 	@$(CC) -shared $(LDFLAGS) -o $@.new $^ $(LIBRARIES) && mv $@.new $@
@@ -118,8 +138,10 @@ $(BUILD)/fuzz/%.o: %.c
 	@$(CLANG) $(LANGUAGE) -MMD -MP $(SANITIZERS) -fsanitize=fuzzer-no-link -c -o $@ $<
 
 $(LINTERS)/installed: tools/lint-requirements.txt
-	$(PYTHON) -m venv $(LINTERS)
-	$(LINTERS)/bin/pip install --quiet -r $<
+$(PACKAGERS)/installed: tools/wheel-requirements.txt
+$(LINTERS)/installed $(PACKAGERS)/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet -r $^
 	touch $@
 
 lint: $(LINTERS)/installed

@@ -15,15 +15,21 @@ from hsprobe.commands.runner import COMPLETE, NO_ANSWER, FrontEnd, search_of
 from hsprobe.errors import Error, InputError
 from hsprobe.opening import FoundVm, search_core, search_process
 
-USAGE = """\
-usage: hsprobe --core FILE COMMAND [OPTIONS]
-       hsprobe --pid PID COMMAND [OPTIONS]
-       hsprobe gdb|lldb [ARGS...]       start that debugger with the `jvm` command loaded
-       hsprobe plugin-path gdb|lldb     the file to load from .gdbinit or .lldbinit
-       hsprobe completion               a script for bash or zsh to evaluate
-       hsprobe --version"""
+OWN_USES = {
+    "gdb|lldb [ARGS...]": "start that debugger with the `jvm` command loaded",
+    "plugin-path gdb|lldb": "print the file to load from .gdbinit or .lldbinit",
+    "completion": "print a script for bash or zsh to evaluate",
+    "--version": "print the version",
+}
+OWN_WORDS = [word for use in OWN_USES for word in use.split()[0].split("|")]
 
-OWN_WORDS = ("gdb", "lldb", "plugin-path", "completion", "help", "--version")
+USAGE = "usage: " + "\n       ".join(
+    [
+        "hsprobe --core FILE COMMAND [OPTIONS]",
+        "hsprobe --pid PID COMMAND [OPTIONS]",
+        *(f"hsprobe {use:<25}{text}" for use, text in OWN_USES.items()),
+    ]
+)
 
 COMPLETION_SCRIPT = """\
 [ -z "${ZSH_VERSION-}" ] || {
@@ -65,7 +71,7 @@ class Shell(FrontEnd):
 
 def completions(shell: Shell, before: Sequence[str], partial: str) -> list[str]:
     """With none, the shell offers file names."""
-    own = {(): OWN_WORDS, ("plugin-path",): ("gdb", "lldb")}.get(tuple(before), ())
+    own = ["gdb", "lldb"] if list(before) == ["plugin-path"] else [] if before else OWN_WORDS
     fitting = [word for word in own if word.startswith(partial) and (partial or word[0] != "-")]
     if before and before[0] in OWN_WORDS:
         return fitting
