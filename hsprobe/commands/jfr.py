@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import re
+from argparse import ArgumentTypeError
 from collections import Counter
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
-from hsprobe.commands import Argument, Call, Command, register
+from hsprobe.commands import FORCE, Argument, Call, Command, positive, register
 from hsprobe.commands.printer import Printer, Styled, human_size
 from hsprobe.jfr.times import duration_text, span_text, time_text
 
 if TYPE_CHECKING:
     from hsprobe.jfr.records import Buffer, Buffers, Recording
+    from hsprobe.jfr.events import Events
+    from hsprobe.jfr.recovery import Dump
+
+DEFAULT_COUNT = 20
+SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def render_recording(recording: Recording, all_settings: bool, out: Printer) -> None:
@@ -90,6 +98,115 @@ def render_buffers(result: Buffers, call: Call, out: Printer) -> None:
     out.line(f"Unflushed: {least}{events} events in {size} bytes.")
 
 
+def render_dump(dump: Dump, call: Call, out: Printer) -> None:
+    out.line(f"Wrote {dump.events} events to {dump.path} ({human_size(dump.size)}).")
+    out.line()
+    rows = [(s.kind, s.events, span_text(s.first, s.last), s.path or "") for s in dump.sources]
+    total = ("total", dump.events, span_text(dump.first, dump.last), "")
+    out.table(["Source", ">Events", "Time", "File"], [*rows, total])
+    out.line()
+    dropped = [
+        f"{dump.dropped_bytes} damaged bytes" * bool(dump.dropped_bytes),
+        f"{dump.dropped_events} events of unknown types" * bool(dump.dropped_events),
+    ]
+    out.pairs(
+        [
+            ("Event types from the heap", dump.types_added or None),
+            ("Stopped inside", dump.interrupted and f"a {dump.interrupted}"),
+            ("Copies left out", dump.duplicates or None),
+            ("Unresolved", ", ".join(f"{u.count} {u.type}" for u in dump.unresolved) or None),
+            ("Dropped", ", ".join(filter(None, dropped)) or "nothing"),
+        ]
+    )
+    for ignored in dump.ignored:
+        out.line(f"Ignored {ignored.path}: {ignored.reason}.")
+
+
+def moment(text: str) -> datetime:
+    # Python 3.9 takes neither a Z nor any number of decimals but 3 and 6.
+    plain = re.sub(r"\.(\d+)", lambda found: f".{found[1]:0<6.6}", re.sub("Z$", "+00:00", text))
+    try:
+        return datetime.fromisoformat(plain)
+    except ValueError:
+        raise ArgumentTypeError(f"`{text}` is not a time such as 2025-03-14T09:26:53Z") from None
+
+
+def duration(text: str) -> timedelta:
+    found = re.fullmatch(r"(\d{1,8}(?:\.\d+)?) ?(ms|s|m|h|d)", text)
+    if not found:
+        raise ArgumentTypeError(f"`{text}` is not a duration such as 500ms, 10s, 5m or 1h")
+    return timedelta(seconds=float(found[1]) * SECONDS_IN[found[2]])
+
+
+def run_events(call: Call) -> Events:
+    options = call.options
+    unlimited = options.all or options.since or options.last is not None
+    return call.vm.jfr.events(
+        count=options.count or (None if unlimited else DEFAULT_COUNT),
+        types=[name for names in options.type for name in names.split(",")],
+        threads=options.thread,
+        since=options.since,
+        until=options.until,
+        last=options.last,
+        repository=options.repository,
+        salvage=options.salvage,
+    )
+
+
+def render_events(result: Events, call: Call, out: Printer) -> None:
+    from hsprobe.commands.jfr_print import EventText
+
+    text = EventText(out, call.options.stack_depth)
+    for event in result:
+        text.write(event)
+    if not result.events:
+        out.line("No event matches.")
+
+
+SOURCES = (
+    Argument(
+        "--repository",
+        metavar="DIR",
+        action="append",
+        default=[],
+        help="look for the JVM's chunks in this folder or file; may be repeated",
+    ),
+    Argument("--salvage", action="store_true", help="add flushed events that linger in the buffers"),
+)
+
+register(
+    Command(
+        "jfr dump",
+        "Write the flight recording, with the events that the JVM had not flushed",
+        lambda call: call.vm.jfr.dump(
+            call.options.file,
+            repository=call.options.repository,
+            salvage=call.options.salvage,
+            force=call.options.force,
+        ),
+        render_dump,
+        (Argument("file", metavar="FILE", help="the .jfr file to write"), *SOURCES, FORCE),
+    )
+)
+register(
+    Command(
+        "jfr events",
+        "The last JFR events, as `jfr print` lays them out",
+        run_events,
+        render_events,
+        (
+            Argument("--count", type=positive, metavar="N", help=f"the last N (default {DEFAULT_COUNT})"),
+            Argument("--all", action="store_true", help="all that match"),
+            Argument("--type", action="append", default=[], help="a name or a pattern with *; may be repeated"),
+            Argument("--thread", action="append", default=[], help="a name, a pattern or a Java id; may be repeated"),
+            Argument("--since", type=moment, metavar="TIME", help="all from this time on, in ISO 8601"),
+            Argument("--until", type=moment, metavar="TIME", help="only up to this time"),
+            Argument("--last", type=duration, metavar="SPAN", help="all of the last 500ms, 10s, 5m…"),
+            Argument("--stack-depth", type=positive, default=5, metavar="N", help="frames to show (default 5)"),
+            *SOURCES,
+        ),
+    )
+)
 register(
     Command(
         "jfr buffers",

@@ -64,3 +64,15 @@ class Buffers(Result):
 
     def __iter__(self) -> Iterator[Buffer]:
         return iter(self.buffers)
+
+
+@dataclass(frozen=True)
+class Anomaly:
+    rule: str
+    address: Address
+    message: str
+
+
+@dataclass(frozen=True)
+class Audit(Result):
+    anomalies: tuple[Anomaly, ...]

@@ -13,6 +13,16 @@ def to_datetime(nanos: int) -> datetime:
     return EPOCH + timedelta(microseconds=nanos // 1000)
 
 
+def duration_nanos(duration: timedelta) -> int:
+    """As far as 64 bits reach."""
+    return max(1 - (1 << 63), min(duration // timedelta(microseconds=1) * 1000, (1 << 63) - 1))
+
+
+def time_nanos(moment: datetime) -> int:
+    """A time without a zone is in UTC, as all are shown."""
+    return duration_nanos(moment.replace(tzinfo=moment.tzinfo or timezone.utc) - EPOCH)
+
+
 def time_text(nanos: int) -> str:
     """ISO 8601 in UTC, to the millisecond."""
     return to_datetime(nanos).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -52,6 +52,13 @@ bool hs_jfr_is_ordered(const hs_jfr_buffer *buffer) {
            buffer->end - buffer->start <= LARGEST_BUFFER;
 }
 
+const char *hs_jfr_marks_text(hs_probe *p, const hs_jfr_buffer *buffer) {
+    return hs_format(p,
+                     "the buffer's marks are out of order: start 0x%" PRIx64 ", top 0x%" PRIx64
+                     ", pos 0x%" PRIx64 ", end 0x%" PRIx64,
+                     buffer->start, buffer->top, buffer->pos, buffer->end);
+}
+
 bool hs_jfr_is_buffer(hs_probe *p, uint64_t address) {
     if (!hs_ok(p) || !address || address % WORD)
         return false;
@@ -62,10 +69,7 @@ bool hs_jfr_is_buffer(hs_probe *p, uint64_t address) {
 hs_jfr_span hs_jfr_buffer_bytes(hs_probe *p, const hs_jfr_buffer *buffer, uint64_t from,
                                 uint64_t to) {
     if (!hs_jfr_is_ordered(buffer))
-        hs_corrupt(p, buffer->address,
-                   "its marks are out of order: start 0x%" PRIx64 ", top 0x%" PRIx64
-                   ", pos 0x%" PRIx64 ", end 0x%" PRIx64,
-                   buffer->start, buffer->top, buffer->pos, buffer->end);
+        hs_corrupt(p, buffer->address, "%s", hs_jfr_marks_text(p, buffer));
     if (!hs_ok(p) || from == to)
         return (hs_jfr_span){0};
     const void *bytes = hs_target_peek(p->target, from, to - from);
@@ -73,13 +77,17 @@ hs_jfr_span hs_jfr_buffer_bytes(hs_probe *p, const hs_jfr_buffer *buffer, uint64
     return (hs_jfr_span){bytes, bytes ? to - from : 0};
 }
 
-/* Until updates of 8, 11, 17 and 20 widened the size, it came last and shared a word. */
-static void adapt_to_narrow_size(hs_probe *p) {
-    static const char HOW[] = "the header's size that the buffers record";
+/* Before updates widened the size, it shared a word with the flags and the header's size. */
+typedef struct {
+    uint64_t size, header_size, flags;
+} packing;
+
+static void adapt_to_packing(hs_probe *p, packing places) {
+    static const char HOW[] = "the sizes that the global buffers record";
     uint64_t word = hs_offset(p, "JfrBuffer", "_top") + WORD;
-    hs_derive_field(p, "JfrBuffer", "_flags", word, 1, "u1", HOW);
-    hs_derive_field(p, "JfrBuffer", "_header_size", word + 2, 2, "u2", HOW);
-    hs_derive_field(p, "JfrBuffer", "_size", word + 4, 4, "u4", HOW);
+    hs_derive_field(p, "JfrBuffer", "_size", word + places.size, 4, "u4", HOW);
+    hs_derive_field(p, "JfrBuffer", "_header_size", word + places.header_size, 2, "u2", HOW);
+    hs_derive_field(p, "JfrBuffer", "_flags", word + places.flags, 1, "u1", HOW);
     hs_derive_size(p, "JfrBuffer", word + WORD);
 }
 
@@ -98,9 +106,12 @@ static bool describes_global_buffers(hs_probe *p) {
 }
 
 static void fit_buffer(hs_probe *p) {
-    if (describes_global_buffers(p))
-        return;
-    adapt_to_narrow_size(p);
-    if (!describes_global_buffers(p))
-        hs_misfit(p, "no global buffer has the size that its list records");
+    static const packing PACKINGS[] = {{0, 4, 6}, {4, 2, 0}};
+    for (size_t i = 0; !describes_global_buffers(p); i++) {
+        if (i == HS_COUNT(PACKINGS)) {
+            hs_misfit(p, "no global buffer has the size that its list records");
+            return;
+        }
+        adapt_to_packing(p, PACKINGS[i]);
+    }
 }

@@ -36,6 +36,8 @@ hs_ref hs_jfr_storage(hs_probe *p);
 hs_jfr_buffer hs_jfr_read_buffer(hs_probe *p, uint64_t address, hs_jfr_space space);
 /* Whether start <= top <= pos <= end, with a size that a buffer can have. */
 bool hs_jfr_is_ordered(const hs_jfr_buffer *buffer);
+/* Says that they are not. */
+const char *hs_jfr_marks_text(hs_probe *p, const hs_jfr_buffer *buffer);
 /* For an address that is only a guess. Leaves no error. */
 bool hs_jfr_is_buffer(hs_probe *p, uint64_t address);
 /* The bytes in [from, to) of an ordered buffer; HS_CORRUPT for any other. */

@@ -14,6 +14,13 @@ hs_words hs_java_list(hs_probe *p, uint64_t list);
 /* Of a HashMap, a Hashtable or a ConcurrentHashMap, in no order. */
 hs_java_pairs hs_java_map(hs_probe *p, uint64_t map);
 
+/* Of one of HotSpot's own GrowableArrays, at an address that may be 0. */
+typedef struct {
+    uint64_t length, data;
+} hs_growable;
+
+hs_growable hs_growable_at(hs_probe *p, uint64_t address);
+
 bool hs_java_has(hs_probe *p, uint64_t object, const char *field);
 /* The String in that field; NULL for null. */
 const char *hs_java_text(hs_probe *p, uint64_t object, const char *field);

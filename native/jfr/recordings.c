@@ -107,10 +107,10 @@ void hs_jfr_read_files(hs_probe *p, hs_jfr_files *out) {
                     (hs_jfr_chunk_file){path_of_chunk(p, *chunk), hs_java_get(p, *chunk, "size")});
     }
     uint64_t recorder = platform_recorder(p);
-    const char *current = path_of_chunk(p, recorder ? hs_java_get(p, recorder, "currentChunk") : 0);
-    const char *directory = working_directory(p);
-    if (hs_ok(p)) {
-        out->current = current;
-        out->working_directory = directory;
-    }
+    uint64_t chunk = recorder ? hs_java_get(p, recorder, "currentChunk") : 0;
+    hs_jfr_files found = {out->finished, path_of_chunk(p, chunk), NULL, working_directory(p)};
+    if (hs_java_has(p, chunk, "unFinishedFile"))
+        found.unfinished = path_in(p, hs_java_get(p, chunk, "unFinishedFile"));
+    if (hs_ok(p))
+        *out = found;
 }

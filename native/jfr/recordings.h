@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
     HS_VEC(hs_jfr_chunk_file) finished; /* those that a recording holds on to */
     const char *current;                /* or NULL */
+    const char *unfinished;             /* its name until it is closed, where that differs */
     const char *working_directory;      /* or NULL */
 } hs_jfr_files;
 

@@ -1,6 +1,7 @@
-/* JFR's buffers and recordings. */
+/* JFR's buffers and recordings, and what `check` finds in them. */
 #include "python/binding.h"
 
+#include "jfr/audit.h"
 #include "jfr/census.h"
 
 static const char RECORDS[] = "hsprobe.jfr.records";
@@ -27,4 +28,15 @@ HS_RECORD(BUFFERS, hs_jfr_census, RECORDS, "Buffers", HS_STRUCTS(hs_jfr_census, 
           HS_PROBLEMS);
 HS_PY_QUERY(jfr_buffers, hs_jfr_take_census, BUFFERS)
 
-HS_PY_FUNCTIONS({"jfr_buffers", jfr_buffers, METH_O, NULL})
+HS_RECORD(ANOMALY, hs_jfr_anomaly, RECORDS, "Anomaly", HS_VALUE(hs_jfr_anomaly, rule),
+          HS_ADDRESS(hs_jfr_anomaly, address), HS_VALUE(hs_jfr_anomaly, message));
+HS_RECORD(AUDIT, hs_jfr_audit, RECORDS, "Audit", HS_STRUCTS(hs_jfr_audit, anomalies, ANOMALY),
+          HS_PROBLEMS);
+
+static void audit(hs_probe *p, uint64_t dumped, hs_jfr_audit *out) {
+    hs_jfr_audit_buffers(p, (int64_t)dumped, out);
+}
+HS_PY_ADDRESS_QUERY(jfr_audit, audit, AUDIT)
+
+HS_PY_FUNCTIONS({"jfr_buffers", jfr_buffers, METH_O, NULL},
+                {"jfr_audit", jfr_audit, METH_VARARGS, NULL})

@@ -7,6 +7,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
 import jdk.jfr.Event;
+import jdk.jfr.EventType;
+import jdk.jfr.FlightRecorder;
 import jdk.jfr.Label;
 import jdk.jfr.Name;
 import jdk.jfr.Recording;
@@ -41,6 +43,7 @@ public class Flight {
     private static final Class<?>[] TYPES = {String.class, Flight.class, int[].class, long.class};
     private static final AtomicInteger next = new AtomicInteger();
     private static volatile boolean late;
+    static volatile Object sink;
 
     private static void commit(int padding) {
         Base event = late ? Maker.late() : new Early();
@@ -122,6 +125,27 @@ public class Flight {
         }
     }
 
+    /** Every event type, in memory, and some work that gives many of them. */
+    private static void recordEverything() throws Exception {
+        Recording recording = new Recording();
+        for (EventType type : FlightRecorder.getFlightRecorder().getEventTypes()) {
+            if (!type.getName().matches("jdk.(OldObject|ObjectCount|CPUTime|Method(Tim|Trac)).*|.*Flag")) {
+                recording.enable(type.getName()).withoutThreshold().with("period", "500 ms");
+            }
+        }
+        recording.enable("jdk.IntFlag").with("period", "beginChunk");
+        recording.enable("jdk.ExecutionSample").with("period", "10 ms");
+        recording.setToDisk(false);
+        recording.start();
+        for (long end = System.nanoTime() + 600_000_000; System.nanoTime() < end; ) {
+            Object[] garbage = {new int[1000], String.valueOf(end).hashCode()};
+            sink = garbage;
+        }
+        synchronized (recording) {
+            recording.wait(1);
+        }
+    }
+
     private static void handle(String[] words) throws Exception {
         switch (words[0]) {
             case "emit":
@@ -142,6 +166,9 @@ public class Flight {
                 break;
             case "rotate":
                 rotate();
+                break;
+            case "everything":
+                recordEverything();
                 break;
             case "gc":
                 System.gc();

@@ -1,0 +1,213 @@
+"""Joins a JVM's finished chunks and one made from its open chunk and its buffers."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, BinaryIO
+
+from hsprobe import _core
+from hsprobe.errors import InputError, PartialResultWarning
+from hsprobe.files import output_file
+from hsprobe.jfr.repository import Ignored, Selection, candidate_files, select_chunks
+from hsprobe.jfr.times import DAY
+from hsprobe.records import Problem, Result
+
+if TYPE_CHECKING:
+    from hsprobe.vm import StrPath, Vm
+
+
+@dataclass(frozen=True)
+class Tally:
+    events: int
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
+class Unresolved:
+    """Constants that events refer to and that are gone."""
+
+    type: str
+    count: int
+
+
+@dataclass(frozen=True)
+class Losses:
+    dropped_bytes: int
+    dropped_events: int
+    unresolved: tuple[Unresolved, ...]
+
+
+@dataclass(frozen=True)
+class Tail(Result):
+    """native/jfr/recover.h explains the fields."""
+
+    from_file: Tally
+    from_buffers: Tally
+    salvaged: Tally
+    losses: Losses
+    duplicates: int
+    types_added: int
+    mid_flush: bool
+
+
+@dataclass(frozen=True)
+class Copy(Result):
+    tally: Tally
+    losses: Losses
+    repaired: bool
+
+
+@dataclass(frozen=True)
+class Source:
+    """Where some of the events came from. The times are those at which they began."""
+
+    # "chunk", "repaired chunk", "open chunk", "emergency chunk", "buffers" or "salvage"
+    kind: str
+    path: str | None
+    events: int
+    first: int | None
+    last: int | None
+
+    @staticmethod
+    def of(kind: str, path: str | None, tally: Tally) -> Source:
+        span = (tally.first, tally.last) if tally.events else (None, None)
+        return Source(kind, path, tally.events, *span)
+
+
+@dataclass(frozen=True)
+class Dump(Result):
+    path: str
+    size: int
+    events: int
+    first: int | None
+    last: int | None
+    sources: tuple[Source, ...]
+    types_added: int  # event types that only the Java heap described
+    interrupted: str | None  # "flush" or "rotation", if the VM was stopped inside one
+    duplicates: int  # events that were in two places for that reason, and are written once
+    dropped_bytes: int  # damaged
+    dropped_events: int  # of unknown types
+    unresolved: tuple[Unresolved, ...]
+    ignored: tuple[Ignored, ...]  # files
+
+
+@dataclass(frozen=True)
+class Recovered:
+    chunks: Selection
+    tail: Tail
+    current_kind: str
+    interrupted: str | None
+    problems: tuple[Problem, ...]
+    inputs: tuple[str, ...]
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """For results whose problems go into another, which gives the warning."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", PartialResultWarning)
+        yield
+
+
+def core_of(vm: Vm) -> str | None:
+    return getattr(vm, "core_path", None)
+
+
+def dump_time(vm: Vm) -> int:
+    """A core does not say when it was made, but its file is no older."""
+    try:
+        return os.stat(core_of(vm) or "").st_mtime_ns
+    except OSError:
+        return time.time_ns()
+
+
+def recover(
+    vm: Vm, session: _core.Session, into: BinaryIO, repository: Sequence[StrPath], salvage: bool
+) -> Recovered:
+    """Write the last chunk, which needs the VM. A live one runs on afterwards."""
+    with vm.paused(), quietly():
+        known = _core.jfr_whereabouts(session)
+        paths = candidate_files(known, [os.fspath(place) for place in repository], core_of(vm))
+        chunks = select_chunks(known, paths)
+        writer = known.writer
+        tail = _core.jfr_recover(
+            session,
+            chunks.current.read() if chunks.current else b"",
+            writer.is_open and chunks.current is not None,
+            chunks.finished[-1].read() if chunks.finished else b"",
+            salvage,
+            min(max(dump_time(vm), writer.clock.start_nanos) + DAY, (1 << 63) - 1),
+            into.fileno(),
+        )
+    interrupted = "rotation" if writer.is_rotating else "flush" if tail.mid_flush else None
+    problems = (*known.problems, *chunks.problems, *tail.problems)
+    kind = "open chunk" if writer.is_open else "emergency chunk"
+    return Recovered(chunks, tail, kind, interrupted, problems, tuple(paths))
+
+
+def _refuse_to_replace(path: str, inputs: Sequence[str]) -> None:
+    if os.path.exists(path) and any(os.path.exists(each) and os.path.samefile(path, each) for each in inputs):
+        raise InputError(f"{path} is one of the JVM's own files, which stay as they are. Give another name")
+
+
+def write_dump(
+    vm: Vm, session: _core.Session, path: str, repository: Sequence[StrPath], salvage: bool, force: bool
+) -> Dump:
+    import tempfile  # slow to import
+
+    sources: list[Source] = []
+    with output_file(path, force=force) as file:
+        with tempfile.TemporaryFile(dir=os.path.dirname(path) or ".") as last_chunk:
+            found = recover(vm, session, last_chunk, repository, salvage)
+            _refuse_to_replace(path, [*found.inputs, core_of(vm) or ""])
+            tail, problems = found.tail, [*found.chunks.lost_history, *found.problems]
+            losses = [tail.losses]
+            for chunk in found.chunks.finished:
+                try:
+                    data = chunk.read()
+                except InputError as error:  # a live JVM deletes its oldest chunks
+                    problems.append(Problem("a finished chunk", str(error)))
+                    continue
+                with quietly():
+                    copy = _core.jfr_copy_chunk(data, os.fsencode(chunk.path), file.fileno())
+                del data
+                sources.append(Source.of("repaired chunk" if copy.repaired else "chunk", chunk.path, copy.tally))
+                problems += copy.problems
+                losses.append(copy.losses)
+            if found.chunks.current:
+                sources.append(Source.of(found.current_kind, found.chunks.current.path, tail.from_file))
+            sources.append(Source.of("buffers", None, tail.from_buffers))
+            if salvage:
+                sources.append(Source.of("salvage", None, tail.salvaged))
+            file.seek(0, os.SEEK_END)
+            if tail.from_file.events or tail.from_buffers.events or tail.salvaged.events or not file.tell():
+                last_chunk.seek(0)
+                shutil.copyfileobj(last_chunk, file)
+        size = file.tell()
+    unresolved = Counter[str]()
+    for each in (each for part in losses for each in part.unresolved):
+        unresolved[each.type] += each.count
+    return Dump(
+        problems=tuple(problems),
+        path=path,
+        size=size,
+        events=sum(source.events for source in sources),
+        first=min((s.first for s in sources if s.first is not None), default=None),
+        last=max((s.last for s in sources if s.last is not None), default=None),
+        sources=tuple(sources),
+        types_added=tail.types_added,
+        interrupted=found.interrupted,
+        duplicates=tail.duplicates,
+        dropped_bytes=sum(part.dropped_bytes for part in losses),
+        dropped_events=sum(part.dropped_events for part in losses),
+        unresolved=tuple(Unresolved(*each) for each in unresolved.items()),
+        ignored=tuple(found.chunks.ignored),
+    )

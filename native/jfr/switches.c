@@ -1,0 +1,102 @@
+#include "jfr/switches.h"
+
+#include "base/text.h"
+#include "layout/lookup.h"
+
+enum { LARGEST_FUNCTION = 1 << 16, LONGEST_NAME = 256, MOST_CASES = 1024 };
+/* lea REGISTER, [rip + distance] */
+enum { LEA_SIZE = 7, LEA_OPCODE = 0x8d, REX_W = 0x48, REX_R = 0x04, MODE_AND_BASE = 0xc7, RIP = 5 };
+/* A case may set the string's length before it loads the string. */
+enum { CASE_REACH = 12 };
+
+typedef struct {
+    uint64_t at, target;
+    const char *name; /* NULL if the target is no name */
+} load;
+
+typedef HS_VEC(load) loads;
+
+/* Assertions bring in the names of source files. */
+static const char *name_at(hs_probe *p, uint64_t address) {
+    const char *text = hs_c_string(p, address, LONGEST_NAME);
+    for (const char *c = text; *c; c++)
+        if (*c < ' ' || *c > '~')
+            text = "";
+    bool is_name = *text && !hs_ends_with(text, ".hpp") && !hs_ends_with(text, ".cpp");
+    return !hs_forget(p) && is_name ? text : NULL;
+}
+
+static loads find_loads(hs_probe *p, hs_symbol function) {
+    loads found = {0};
+    const uint8_t *code = hs_bytes(p, function.address, function.size);
+    for (size_t at = 0; code && at + LEA_SIZE <= function.size; at++) {
+        if ((code[at] & ~REX_R) != REX_W || code[at + 1] != LEA_OPCODE ||
+            (code[at + 2] & MODE_AND_BASE) != RIP)
+            continue;
+        int32_t distance;
+        memcpy(&distance, code + at + LEA_SIZE - sizeof distance, sizeof distance);
+        uint64_t target = function.address + at + LEA_SIZE + (uint64_t)(int64_t)distance;
+        HS_PUSH(p, &found, (load){function.address + at, target, name_at(p, target)});
+    }
+    return found;
+}
+
+/* A table holds each case's distance from the table. Cases that load no string are NULL. */
+static hs_strings read_table(hs_probe *p, hs_symbol function, const loads *all, uint64_t table) {
+    hs_strings cases = {0};
+    for (uint64_t slot = table; cases.count < MOST_CASES && hs_ok(p); slot += sizeof(int32_t)) {
+        uint64_t code = table + (uint64_t)(int64_t)(int32_t)hs_u32(p, slot);
+        if (hs_forget(p) || code - function.address >= function.size)
+            break;
+        const char *name = NULL;
+        HS_EACH (each, all)
+            if (!name && each->at - code < CASE_REACH)
+                name = each->name;
+        HS_PUSH(p, &cases, name);
+    }
+    return cases;
+}
+
+static bool mentions(const loads *all, const char *name) {
+    HS_EACH (each, all)
+        if (hs_equal(each->name, name))
+            return true;
+    return false;
+}
+
+static bool lists(const hs_strings *names, const char *name) {
+    HS_EACH (each, names)
+        if (hs_equal(*each, name))
+            return true;
+    return false;
+}
+
+static hs_strings by_order(hs_probe *p, const loads *all, const hs_strings *order) {
+    hs_strings cases = {0};
+    HS_EACH (each, all)
+        if (each->name && !lists(order, each->name))
+            return cases;
+    HS_EACH (name, order)
+        if (mentions(all, *name))
+            HS_PUSH(p, &cases, *name);
+    return cases;
+}
+
+hs_strings hs_jfr_switch_cases(hs_probe *p, const char *function_name, const hs_strings *order) {
+    hs_symbol function;
+    if (!hs_jvm_symbol(p, function_name, &function) || function.size > LARGEST_FUNCTION)
+        return (hs_strings){0};
+    loads all = find_loads(p, function);
+    hs_strings cases = {0};
+    HS_EACH (each, &all) {
+        hs_strings found = read_table(p, function, &all, each->target);
+        if (found.count > 1) {
+            each->name = NULL;
+            cases = cases.count ? cases : found;
+        }
+    }
+    bool is_whole = cases.count > 0;
+    HS_EACH (name, &cases)
+        is_whole = is_whole && *name;
+    return is_whole || !order ? cases : by_order(p, &all, order);
+}

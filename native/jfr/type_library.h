@@ -1,0 +1,8 @@
+/* The VM's metadata, brought up to date from the Java heap. */
+#pragma once
+
+#include "jfr/metadata.h"
+
+/* Start from the metadata that the VM last serialized, or else from that of `chunk`, and add the
+ * types registered since. Gives the number of event types that it added. */
+uint64_t hs_jfr_read_metadata(hs_probe *p, hs_jfr_span chunk, hs_jfr_metadata *out);

@@ -1,0 +1,113 @@
+/* Recovering JFR's chunks. */
+#include "python/binding.h"
+
+#include "jfr/recordings.h"
+#include "jfr/recover.h"
+#include "jfr/writer.h"
+#include "vm/info.h"
+
+static const char FILES[] = "hsprobe.jfr.repository", RECOVERY[] = "hsprobe.jfr.recovery";
+
+typedef struct {
+    const char *path;
+} root;
+
+typedef struct {
+    hs_jfr_writer writer;
+    hs_jfr_files files;
+    HS_VEC(root) roots;
+    int32_t pid;
+    bool crashed;
+} whereabouts;
+
+HS_RECORD(CLOCK, hs_jfr_clock, FILES, "Clock", HS_VALUE(hs_jfr_clock, start_nanos),
+          HS_VALUE(hs_jfr_clock, start_ticks), HS_VALUE(hs_jfr_clock, frequency));
+HS_RECORD(WRITER, hs_jfr_writer, FILES, "Writer", HS_STRUCT(hs_jfr_writer, clock, CLOCK),
+          HS_VALUE(hs_jfr_writer, previous_start_nanos), HS_VALUE(hs_jfr_writer, is_open),
+          HS_VALUE(hs_jfr_writer, is_rotating), HS_BITS(hs_jfr_writer, position),
+          HS_BITS(hs_jfr_writer, last_checkpoint), HS_PATH(hs_jfr_writer, repository),
+          HS_PATH(hs_jfr_writer, dump_directory));
+HS_RECORD(CHUNK_FILE, hs_jfr_chunk_file, FILES, "KnownFile", HS_PATH(hs_jfr_chunk_file, path),
+          HS_BITS(hs_jfr_chunk_file, size));
+HS_RECORD(KNOWN, hs_jfr_files, FILES, "KnownFiles", HS_STRUCTS(hs_jfr_files, finished, CHUNK_FILE),
+          HS_PATH(hs_jfr_files, current), HS_PATH(hs_jfr_files, unfinished), HS_PATH(hs_jfr_files, working_directory));
+HS_RECORD(ROOT, root, FILES, "Root", HS_PATH(root, path));
+HS_RECORD(WHEREABOUTS, whereabouts, FILES, "Whereabouts", HS_STRUCT(whereabouts, writer, WRITER),
+          HS_STRUCT(whereabouts, files, KNOWN), HS_STRUCTS(whereabouts, roots, ROOT),
+          HS_VALUE(whereabouts, pid), HS_VALUE(whereabouts, crashed), HS_PROBLEMS);
+
+static void read_whereabouts(hs_probe *p, whereabouts *out) {
+    hs_jfr_read_writer(p, &out->writer);
+    if (!hs_ok(p))
+        return;
+    hs_jfr_read_files(p, &out->files);
+    hs_recover_part(p, "the recordings' own list of their chunks");
+    hs_vm_info info = {0};
+    hs_read_vm_info(p, &info);
+    out->crashed = info.crash != NULL;
+    out->pid = p->target->own_pid ? p->target->own_pid : p->target->pid;
+    HS_EACH (path, &p->target->roots)
+        HS_PUSH(p, &out->roots, (root){*path});
+}
+HS_PY_QUERY(jfr_whereabouts, read_whereabouts, WHEREABOUTS)
+
+HS_RECORD(TALLY, hs_jfr_tally, RECOVERY, "Tally", HS_BITS(hs_jfr_tally, events),
+          HS_VALUE(hs_jfr_tally, first), HS_VALUE(hs_jfr_tally, last));
+HS_RECORD(UNRESOLVED, hs_jfr_unresolved, RECOVERY, "Unresolved", HS_VALUE(hs_jfr_unresolved, type),
+          HS_BITS(hs_jfr_unresolved, count));
+HS_RECORD(LOSSES, hs_jfr_losses, RECOVERY, "Losses", HS_BITS(hs_jfr_losses, dropped_bytes),
+          HS_BITS(hs_jfr_losses, dropped_events), HS_STRUCTS(hs_jfr_losses, unresolved, UNRESOLVED));
+HS_RECORD(TAIL, hs_jfr_recovery, RECOVERY, "Tail", HS_STRUCT(hs_jfr_recovery, from_file, TALLY),
+          HS_STRUCT(hs_jfr_recovery, from_buffers, TALLY),
+          HS_STRUCT(hs_jfr_recovery, salvaged, TALLY), HS_STRUCT(hs_jfr_recovery, losses, LOSSES),
+          HS_BITS(hs_jfr_recovery, duplicates), HS_BITS(hs_jfr_recovery, types_added),
+          HS_VALUE(hs_jfr_recovery, mid_flush), HS_PROBLEMS);
+HS_RECORD(COPY, hs_jfr_copy, RECOVERY, "Copy", HS_STRUCT(hs_jfr_copy, tally, TALLY),
+          HS_STRUCT(hs_jfr_copy, losses, LOSSES), HS_VALUE(hs_jfr_copy, repaired), HS_PROBLEMS);
+
+static void recover(hs_probe *p, const void *request, void *result) {
+    /* The work may start over once layouts are loaded. */
+    if (ftruncate(((const hs_jfr_recovery_request *)request)->fd, 0) == 0)
+        hs_jfr_recover(p, request, result);
+    else
+        hs_fail(p, HS_BAD_INPUT, "cannot write the recording: %s", strerror(errno));
+}
+
+static PyObject *jfr_recover(PyObject *module, PyObject *arguments) {
+    PyObject *session;
+    hs_jfr_recovery_request request;
+    Py_ssize_t current, previous;
+    int is_open, salvage;
+    if (!PyArg_ParseTuple(arguments, "Oy#py#pli", &session, &request.current.bytes, &current,
+                          &is_open, &request.previous.bytes, &previous, &salvage, &request.latest,
+                          &request.fd))
+        return NULL;
+    request.current.size = (size_t)current;
+    request.previous.size = (size_t)previous;
+    request.current_is_open = is_open;
+    request.salvage = salvage;
+    return hs_py_run(session, recover, &request, &TAIL);
+}
+
+typedef struct {
+    const uint8_t *bytes;
+    Py_ssize_t size;
+    const char *name;
+    int fd;
+} copy_request;
+
+static void copy_chunk(hs_probe *p, const void *request, void *result) {
+    const copy_request *copy = request;
+    hs_jfr_copy_chunk(p, (hs_jfr_span){copy->bytes, (size_t)copy->size}, copy->name, copy->fd, result);
+}
+
+static PyObject *jfr_copy_chunk(PyObject *module, PyObject *arguments) {
+    copy_request request;
+    if (!PyArg_ParseTuple(arguments, "y#yi", &request.bytes, &request.size, &request.name, &request.fd))
+        return NULL;
+    return hs_py_run_unpaused(NULL, copy_chunk, &request, &COPY);
+}
+
+HS_PY_FUNCTIONS({"jfr_whereabouts", jfr_whereabouts, METH_O, NULL},
+                {"jfr_recover", jfr_recover, METH_VARARGS, NULL},
+                {"jfr_copy_chunk", jfr_copy_chunk, METH_VARARGS, NULL})

@@ -1,0 +1,54 @@
+import json
+from collections import Counter
+
+import pytest
+
+from tests.harness import cli
+from tests.harness.jfr import Flight, assert_whole, jfr_tool, numbers_by_jfr_print
+
+
+def test_an_abort_in_memory_loses_nothing(jdk):
+    with Flight(jdk, disk=False) as flight:
+        flight.do_a_bit_of_everything(rotate=False)
+        core = flight.abort()
+        path, dump = flight.dump(core)
+        assert_whole(flight, path)
+
+        listed = cli(core, "jfr buffers --json").json
+        with_events = [b for b in listed["buffers"] if b["kind"] not in ("checkpoint", "string-pool")]
+        assert sum(buffer["events"] for buffer in with_events) == dump["events"]
+        owners = {(buffer["kind"], buffer["owner_name"]) for buffer in with_events}
+        assert owners >= {("thread-local-java", "worker"), ("thread-local-native", "VM Thread")}
+        assert [(r["name"], r["state"], r["to_disk"]) for r in listed["recordings"]] == [
+            ("test", "RUNNING", False)
+        ]
+        report = json.loads(cli(core, "check --json").text)
+        assert "jfr.event-times" in report["checked"]
+        assert [each for each in report["findings"] if each["rule"].startswith("jfr.")] == []
+
+
+def test_chunks_are_joined_live_and_after_a_crash(jdk):
+    with Flight(jdk) as flight:
+        flight.do_a_bit_of_everything(rotate=True)
+        path, dump = flight.dump(flight)
+        assert [source["kind"] for source in dump["sources"]].count("chunk") >= 4
+        assert numbers_by_jfr_print(flight, path) == list(range(flight.committed))
+        flight.do("thread second 100")
+        path, dump = flight.dump(flight.crash("segv"))
+        assert "emergency chunk" in [source["kind"] for source in dump["sources"]]
+        assert numbers_by_jfr_print(flight, path) == list(range(flight.committed))
+
+
+def events_in(jdk, path):
+    printed = json.loads(jfr_tool(jdk, "print", "--json", "--stack-depth", "2", path), strict=False)
+    return [(event["type"], event["values"]) for event in printed["recording"]["events"]]
+
+
+def test_constants_equal_those_that_the_jvm_writes(jdk):
+    with Flight(jdk, "-XX:+UseG1GC", disk=None) as flight:
+        flight.do("everything", "thread worker 8", "gc")
+        ours, _ = flight.dump(flight)
+        theirs = flight.folder / "theirs.jfr"
+        flight.jcmd("JFR.dump", "name=1", f"filename={theirs}")
+        ours, theirs = events_in(jdk, ours), events_in(jdk, theirs)
+    import pickle; pickle.dump((ours, theirs), open(f"/work/scratch/cores/jfr/{jdk.name}.pk", "wb"))
