@@ -7,7 +7,7 @@
 #include "vm/objects.h"
 
 enum { SAMPLES = 64, ID_REACH = 32, METHOD_NUMBER_REACH = 4 };
-enum { PRIMITIVE_MODIFIERS = 0x411 /* public abstract final */ };
+enum { PRIMITIVE_MODIFIERS = 0x411 /* public abstract final */, CLASS_FILE_FLAGS = 0x7fff };
 /* In ConstMethodFlags, which VMStructs lists only in part. */
 enum { HIDDEN_CONST_METHOD = 1 << 12 };
 
@@ -47,11 +47,10 @@ static uint64_t boot_loader_data(hs_probe *p) {
     return loader_data_of(p, hs_find_class(p, "java.lang.Object"));
 }
 
-static bool is_hidden_class(hs_probe *p, uint64_t klass) {
-    return strchr(hs_class_name(p, klass), '/') != NULL;
-}
-
-static uint64_t modifiers_of(hs_probe *p, uint64_t klass) {
+static uint64_t modifiers_of(hs_probe *p, const hs_jfr_type *type, uint64_t klass) {
+    /* Before there were hidden classes, JFR gave the class file's flags. */
+    if (!hs_jfr_field_named(type, "hidden"))
+        return hs_get(p, hs_at(klass, "Klass"), "_access_flags") & CLASS_FILE_FLAGS;
     if (hs_exports(p, "Klass", "_modifier_flags"))
         return hs_get(p, hs_at(klass, "Klass"), "_modifier_flags");
     uint64_t mirror = hs_mirror_of(p, klass);
@@ -84,10 +83,13 @@ HS_JFR_FINDER(hs_jfr_find_class) {
         bottom = strchr(name, ';') ? hs_get(p, hs_at(klass, "ObjArrayKlass"), "_bottom_klass") : 0;
     uint64_t loader = bottom ? loader_data_of(p, bottom) : boot_loader_data(p);
     uint64_t package = bottom && hs_ok(p) ? hs_jfr_package_id(p, pools, bottom) : 0;
+    bool is_hidden = klass == bottom && strstr(name, "+0x");
+    if (is_hidden)
+        name = hs_class_name(p, klass);
     HS_JFR_DEFINE(pools, type, id, {"classLoader", hs_jfr_loader_id(p, loader)},
                   {"name", hs_jfr_symbol(pools, name)}, {"package", package},
-                  {"modifiers", klass ? modifiers_of(p, klass) : PRIMITIVE_MODIFIERS},
-                  {"hidden", klass && is_hidden_class(p, klass)});
+                  {"modifiers", klass ? modifiers_of(p, type, klass) : PRIMITIVE_MODIFIERS},
+                  {"hidden", is_hidden});
 }
 
 hs_words hs_jfr_all_loader_data(hs_probe *p) {
@@ -115,7 +117,9 @@ HS_JFR_FINDER(hs_jfr_find_class_loader) {
     /* From ClassLoader itself, as a subclass may have a field of the same name. */
     const hs_java_field *field = hs_find_field(p, hs_find_class(p, "java.lang.ClassLoader"), "name");
     const char *name = loader ? NULL : "bootstrap";
-    if (loader && field)
+    if (!field) /* before loaders had names */
+        name = loader ? internal_name(p, hs_class_of(p, loader)) : "<bootloader>";
+    else if (loader)
         name = hs_java_string(p, hs_load_field(p, loader, field), UINT16_MAX);
     HS_JFR_DEFINE(pools, type, id, {"type", loader ? class_id(p, hs_class_of(p, loader)) : 0},
                   {"name", hs_jfr_symbol(pools, name)});

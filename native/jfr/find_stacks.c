@@ -39,19 +39,12 @@ static void index_stacks(hs_probe *p, void *index) {
     }
 }
 
-static const hs_jfr_type *frame_type_of(const hs_jfr_type *stack_trace) {
-    HS_EACH (field, &stack_trace->fields)
-        if (hs_equal(field->name, "frames"))
-            return field->type;
-    return NULL;
-}
-
 HS_JFR_FINDER(hs_jfr_find_stack_trace) {
     static const hs_cache STACKS = HS_JFR_INDEX(index_stacks);
     HS_WITH_FIT(p, &TOPIC);
     hs_ref trace = hs_at(hs_jfr_look_up(p, &STACKS, id), "JfrStackTrace");
-    const hs_jfr_type *frame_type = frame_type_of(type);
-    if (!trace.address || !frame_type)
+    const hs_jfr_field *field = hs_jfr_field_named(type, "frames");
+    if (!trace.address || !field)
         return;
     hs_jfr_out frames = {0};
     hs_growable held = frames_of(p, trace);
@@ -60,7 +53,7 @@ HS_JFR_FINDER(hs_jfr_find_stack_trace) {
         uint64_t method = hs_get(p, frame, "_methodid");
         if (!(method >> HS_JFR_ID_SHIFT))
             hs_corrupt(p, trace.address, "a stack trace has a frame without a method");
-        HS_JFR_PUT_STRUCT(p, &frames, frame_type, {"method", method},
+        HS_JFR_PUT_STRUCT(p, &frames, field->type, {"method", method},
                           {"lineNumber", hs_get(p, frame, "_line")},
                           {"bytecodeIndex", hs_get(p, frame, "_bci")},
                           {"type", hs_get(p, frame, "_type")});

@@ -54,6 +54,13 @@ const hs_jfr_type *hs_jfr_type_named(const hs_jfr_metadata *metadata, const char
     return NULL;
 }
 
+const hs_jfr_field *hs_jfr_field_named(const hs_jfr_type *type, const char *name) {
+    HS_EACH (field, &type->fields)
+        if (hs_equal(field->name, name))
+            return field;
+    return NULL;
+}
+
 static hs_jfr_kind primitive_kind(const char *name) {
     static const char *const NAMES[] = {
         [HS_JFR_BOOLEAN] = "boolean", [HS_JFR_BYTE] = "byte",     [HS_JFR_CHAR] = "char",

@@ -74,11 +74,12 @@ void hs_jfr_begin_metadata(hs_probe *p, hs_jfr_metadata *out);
 void hs_jfr_link_types(hs_probe *p, hs_jfr_metadata *metadata);
 void hs_jfr_put_metadata(hs_probe *p, hs_jfr_out *out, const hs_jfr_metadata *metadata);
 
-/* Each of these four gives NULL if there is none. */
+/* Each of these five gives NULL if there is none. */
 static inline const hs_jfr_type *hs_jfr_type_by_id(const hs_jfr_metadata *metadata, uint64_t id) {
     return hs_map_get(&metadata->by_id, id);
 }
 const hs_jfr_type *hs_jfr_type_named(const hs_jfr_metadata *metadata, const char *name);
+const hs_jfr_field *hs_jfr_field_named(const hs_jfr_type *type, const char *name);
 const char *hs_jfr_attribute_of(const hs_jfr_element *element, const char *name);
 /* The annotation's `value`, or "" if it has none. */
 const char *hs_jfr_annotation(const hs_jfr_metadata *metadata, const hs_jfr_element *element,

@@ -1,7 +1,6 @@
 import json
+import re
 from collections import Counter
-
-import pytest
 
 from tests.harness import cli
 from tests.harness.jfr import Flight, assert_whole, jfr_tool, numbers_by_jfr_print
@@ -39,16 +38,28 @@ def test_chunks_are_joined_live_and_after_a_crash(jdk):
         assert numbers_by_jfr_print(flight, path) == list(range(flight.committed))
 
 
+def comparable(value):
+    """Each release names a hidden class in its own way, and gives it a loader or none."""
+    if "classLoader" in value and re.search(r"\$\$Lambda|LambdaForm\$", value.get("name") or ""):
+        return {"name": re.sub(r"[+/](0x)?[\da-f/]+$", "", value["name"]).replace("/", ".")}
+    return value
+
+
 def events_in(jdk, path):
-    printed = json.loads(jfr_tool(jdk, "print", "--json", "--stack-depth", "2", path), strict=False)
-    return [(event["type"], event["values"]) for event in printed["recording"]["events"]]
+    text = jfr_tool(jdk, "print", "--json", "--stack-depth", "2", path)
+    events = json.loads(text, strict=False, object_hook=comparable)["recording"]["events"]
+    return Counter((event["type"], json.dumps(event["values"])) for event in events)
 
 
 def test_constants_equal_those_that_the_jvm_writes(jdk):
-    with Flight(jdk, "-XX:+UseG1GC", disk=None) as flight:
+    with Flight(jdk, "-XX:+UseG1GC", "-XX:NativeMemoryTracking=summary", disk=None) as flight:
         flight.do("everything", "thread worker 8", "gc")
         ours, _ = flight.dump(flight)
         theirs = flight.folder / "theirs.jfr"
         flight.jcmd("JFR.dump", "name=1", f"filename={theirs}")
         ours, theirs = events_in(jdk, ours), events_in(jdk, theirs)
-    import pickle; pickle.dump((ours, theirs), open(f"/work/scratch/cores/jfr/{jdk.name}.pk", "wb"))
+    import pickle; pickle.dump([[(n,json.loads(v)) for n,v in x] for x in (ours-theirs, theirs-ours)], open(f"/work/scratch/cores/jfr/{jdk.name}.pk", "wb"))
+    assert list(ours - theirs)[:3] == []
+    types = {name for name, _ in ours}
+    assert len(types) > 60
+    assert types >= {"jdk.GarbageCollection", "jdk.ExecutionSample", "jdk.ExecuteVMOperation"}

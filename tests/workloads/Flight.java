@@ -45,6 +45,10 @@ public class Flight {
     private static volatile boolean late;
     static volatile Object sink;
 
+    /** Event types that come only with a dump, need more settings or are too many. */
+    private static final String LEFT_OUT =
+            "OldObject|ObjectCount|CPUTime|MethodT|CompilerInlining|PromoteObject|ObjectAllocationIn|ActiveSetting";
+
     private static void commit(int padding) {
         Base event = late ? Maker.late() : new Early();
         int number = next.getAndIncrement();
@@ -129,15 +133,15 @@ public class Flight {
     private static void recordEverything() throws Exception {
         Recording recording = new Recording();
         for (EventType type : FlightRecorder.getFlightRecorder().getEventTypes()) {
-            if (!type.getName().matches("jdk.(OldObject|ObjectCount|CPUTime|Method(Tim|Trac)).*|.*Flag")) {
-                recording.enable(type.getName()).withoutThreshold().with("period", "500 ms");
+            if (!type.getName().matches("jdk.(" + LEFT_OUT + ").*|.*Flag")) {
+                recording.enable(type.getName()).withoutThreshold().with("period", "beginChunk");
             }
         }
         recording.enable("jdk.IntFlag").with("period", "beginChunk");
         recording.enable("jdk.ExecutionSample").with("period", "10 ms");
         recording.setToDisk(false);
         recording.start();
-        for (long end = System.nanoTime() + 600_000_000; System.nanoTime() < end; ) {
+        for (long end = System.nanoTime() + 200_000_000; System.nanoTime() < end; ) {
             Object[] garbage = {new int[1000], String.valueOf(end).hashCode()};
             sink = garbage;
         }
