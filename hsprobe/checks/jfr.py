@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from hsprobe.checks import Evidence, Violation, error, rule
 
 
-def _register(name: str) -> None:
-    @rule(name)
+def _register(name: str, invariant: str) -> None:
+    @rule(name, invariant)
     def test(evidence: Evidence) -> Iterator[Violation]:
         for anomaly in evidence.read(evidence.vm.jfr.audit).anomalies:
             if anomaly.rule == name:
                 yield error(anomaly.address, anomaly.message)
 
 
-for _name in ("buffer-order", "event-sizes", "event-types", "event-times"):
-    _register(f"jfr.{_name}")
+_register("jfr.buffer-order", "start <= top <= pos <= end in each JFR buffer")
+_register("jfr.event-sizes", "Whole events tile the unflushed part of each buffer")
+_register("jfr.event-types", "Each unflushed event has a registered type")
+_register("jfr.event-times", "Each unflushed event lies between the VM's start and the dump")

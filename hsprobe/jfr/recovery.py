@@ -17,6 +17,7 @@ from hsprobe.errors import InputError, PartialResultWarning
 from hsprobe.files import output_file
 from hsprobe.jfr.repository import Ignored, Selection, candidate_files, select_chunks
 from hsprobe.jfr.times import DAY
+from hsprobe.opening import FoundVm
 from hsprobe.records import Problem, Result
 
 if TYPE_CHECKING:
@@ -118,7 +119,7 @@ def quietly() -> Iterator[None]:
 
 
 def core_of(vm: Vm) -> str | None:
-    return getattr(vm, "core_path", None)
+    return vm.core_path if isinstance(vm, FoundVm) else None
 
 
 def dump_time(vm: Vm) -> int:

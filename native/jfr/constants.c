@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "jfr/collections.h"
+#include "vm/collections.h"
 #include "jfr/frame.h"
 #include "jfr/storage.h"
 #include "vm/objects.h"
@@ -99,6 +99,7 @@ hs_jfr_finder hs_jfr_finder_for(const hs_jfr_type *type) {
         {"jdk.types.Module", hs_jfr_find_module},
         {"jdk.types.Package", hs_jfr_find_package},
         {"jdk.types.StackTrace", hs_jfr_find_stack_trace},
+        {"jdk.types.Symbol", hs_jfr_find_symbol},
         {"jdk.types.ThreadGroup", hs_jfr_find_thread_group},
     };
     for (size_t i = 0; i < HS_COUNT(FINDERS); i++)

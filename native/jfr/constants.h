@@ -22,6 +22,7 @@ HS_JFR_FINDER(hs_jfr_find_method);
 HS_JFR_FINDER(hs_jfr_find_package);
 HS_JFR_FINDER(hs_jfr_find_module);
 HS_JFR_FINDER(hs_jfr_find_stack_trace);
+HS_JFR_FINDER(hs_jfr_find_symbol);
 HS_JFR_FINDER(hs_jfr_find_thread);
 HS_JFR_FINDER(hs_jfr_find_thread_group);
 HS_JFR_FINDER(hs_jfr_find_enumerated);

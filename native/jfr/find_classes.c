@@ -1,13 +1,13 @@
 /* Classes, their loaders and their methods. */
 #include "base/text.h"
 #include "frames/methods.h"
-#include "jfr/collections.h"
+#include "vm/collections.h"
 #include "jfr/constants.h"
 #include "jfr/locate.h"
 #include "vm/objects.h"
 
 enum { SAMPLES = 64, ID_REACH = 32, METHOD_NUMBER_REACH = 4 };
-enum { PRIMITIVE_MODIFIERS = 0x411 /* public abstract final */, CLASS_FILE_FLAGS = 0x7fff };
+enum { PRIMITIVE_MODIFIERS = 0x411 /* public abstract final */ };
 /* In ConstMethodFlags, which VMStructs lists only in part. */
 enum { HIDDEN_CONST_METHOD = 1 << 12 };
 
@@ -47,10 +47,7 @@ static uint64_t boot_loader_data(hs_probe *p) {
     return loader_data_of(p, hs_find_class(p, "java.lang.Object"));
 }
 
-static uint64_t modifiers_of(hs_probe *p, const hs_jfr_type *type, uint64_t klass) {
-    /* Before there were hidden classes, JFR gave the class file's flags. */
-    if (!hs_jfr_field_named(type, "hidden"))
-        return hs_get(p, hs_at(klass, "Klass"), "_access_flags") & CLASS_FILE_FLAGS;
+static uint64_t modifiers_of(hs_probe *p, uint64_t klass) {
     if (hs_exports(p, "Klass", "_modifier_flags"))
         return hs_get(p, hs_at(klass, "Klass"), "_modifier_flags");
     uint64_t mirror = hs_mirror_of(p, klass);
@@ -88,7 +85,7 @@ HS_JFR_FINDER(hs_jfr_find_class) {
         name = hs_class_name(p, klass);
     HS_JFR_DEFINE(pools, type, id, {"classLoader", hs_jfr_loader_id(p, loader)},
                   {"name", hs_jfr_symbol(pools, name)}, {"package", package},
-                  {"modifiers", klass ? modifiers_of(p, type, klass) : PRIMITIVE_MODIFIERS},
+                  {"modifiers", klass ? modifiers_of(p, klass) : PRIMITIVE_MODIFIERS},
                   {"hidden", is_hidden});
 }
 

@@ -1,7 +1,7 @@
 /* Enumerated values, such as GC causes. The VM writes their names only to a chunk on disk, so they
  * are read from libjvm: they change between updates and vendors. */
 #include "base/text.h"
-#include "jfr/collections.h"
+#include "vm/collections.h"
 #include "jfr/constants.h"
 #include "jfr/locate.h"
 #include "jfr/switches.h"

@@ -1,6 +1,6 @@
 /* Packages and modules. */
 #include "base/text.h"
-#include "jfr/collections.h"
+#include "vm/collections.h"
 #include "jfr/constants.h"
 #include "jfr/locate.h"
 #include "vm/classes.h"

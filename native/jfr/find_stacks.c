@@ -1,6 +1,6 @@
 /* Stack traces, from the repository that the VM empties at each rotation. */
 #include "base/text.h"
-#include "jfr/collections.h"
+#include "vm/collections.h"
 #include "jfr/constants.h"
 #include "layout/fit.h"
 

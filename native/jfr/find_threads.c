@@ -1,6 +1,6 @@
 /* Threads and thread groups. */
 #include "heap/instances.h"
-#include "jfr/collections.h"
+#include "vm/collections.h"
 #include "jfr/constants.h"
 #include "jfr/thread_local.h"
 #include "layout/fit.h"

@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "base/text.h"
-#include "jfr/collections.h"
+#include "vm/collections.h"
 #include "vm/objects.h"
 
 enum { NANOS_PER_SECOND = 1000000000, LONGEST_SETTING = 4096, MOST_WRAPPERS = 4 };

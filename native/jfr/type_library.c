@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "jfr/chunk.h"
-#include "jfr/collections.h"
+#include "vm/collections.h"
 #include "vm/objects.h"
 
 enum { LONGEST_TEXT = 1 << 16, LARGEST_BLOB = 1 << 28, MOST_VALUES = 1 << 16 };

@@ -2,7 +2,7 @@
 #include "python/binding.h"
 
 #include "gc/collector.h"
-#include "jfr/collections.h"
+#include "vm/collections.h"
 #include "vm/activity.h"
 #include "vm/flags.h"
 #include "vm/info.h"

@@ -39,7 +39,10 @@ def test_chunks_are_joined_live_and_after_a_crash(jdk):
 
 
 def comparable(value):
-    """Each release names a hidden class in its own way, and gives it a loader or none."""
+    """Each release names a hidden class in its own way, and gives it a loader or none. Before
+    updates of 17 and 21, a class had the flags of its file and not Class.getModifiers()."""
+    if "classLoader" in value and "modifiers" in value:
+        del value["modifiers"]
     if "classLoader" in value and re.search(r"\$\$Lambda|LambdaForm\$", value.get("name") or ""):
         return {"name": re.sub(r"[+/](0x)?[\da-f/]+$", "", value["name"]).replace("/", ".")}
     return value
@@ -58,7 +61,6 @@ def test_constants_equal_those_that_the_jvm_writes(jdk):
         theirs = flight.folder / "theirs.jfr"
         flight.jcmd("JFR.dump", "name=1", f"filename={theirs}")
         ours, theirs = events_in(jdk, ours), events_in(jdk, theirs)
-    import pickle; pickle.dump([[(n,json.loads(v)) for n,v in x] for x in (ours-theirs, theirs-ours)], open(f"/work/scratch/cores/jfr/{jdk.name}.pk", "wb"))
     assert list(ours - theirs)[:3] == []
     types = {name for name, _ in ours}
     assert len(types) > 60

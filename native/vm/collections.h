@@ -1,4 +1,4 @@
-/* The JDK's own lists and maps, in which the Java half of JFR keeps its state. */
+/* The JDK's own lists and maps. */
 #pragma once
 
 #include "layout/probe.h"

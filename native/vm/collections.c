@@ -1,4 +1,4 @@
-#include "jfr/collections.h"
+#include "vm/collections.h"
 
 #include "base/text.h"
 #include "vm/objects.h"
@@ -6,11 +6,9 @@
 enum { MOST_ELEMENTS = 1 << 24, LONGEST_TEXT = 1 << 24, MOST_WRAPPERS = 8 };
 
 hs_growable hs_growable_at(hs_probe *p, uint64_t address) {
-    bool has_base = hs_exports(p, "GrowableArrayBase", "_len");
-    hs_ref base = hs_at(address, has_base ? "GrowableArrayBase" : "GenericGrowableArray");
     if (!address)
         return (hs_growable){0};
-    return (hs_growable){hs_get(p, base, "_len"), hs_get(p, hs_at(address, "GrowableArray<int>"), "_data")};
+    return (hs_growable){hs_get(p, hs_at(address, "GrowableArrayBase"), "_len"), hs_get(p, hs_at(address, "GrowableArray<int>"), "_data")};
 }
 
 bool hs_java_has(hs_probe *p, uint64_t object, const char *field) {
