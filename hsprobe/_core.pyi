@@ -5,6 +5,7 @@ from collections.abc import Callable
 from hsprobe import layout, layout_report, runtime
 from hsprobe.barriers import Barriers
 from hsprobe.heap import records as heap
+from hsprobe.memory import RawLedger
 from hsprobe.nmt import records as nmt
 from hsprobe.nmt.summary import RawReport as RawNmtReport
 from hsprobe.refs import records as refs
@@ -87,3 +88,7 @@ def refs_direct(session: Session, /) -> refs.Direct: ...
 # barriers.c
 
 def barriers(session: Session, count_cards: bool, /) -> Barriers: ...
+
+# memory.c
+
+def memory_ledger(session: Session, /) -> RawLedger: ...

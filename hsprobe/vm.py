@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hsprobe.jfr import Jfr
     from hsprobe.jit import Jit
     from hsprobe.layout_report import TypeLayout
+    from hsprobe.memory import Ledger
     from hsprobe.nmt import Nmt
     from hsprobe.refs import Refs
     from hsprobe.snapshot import Snapshot
@@ -85,6 +86,11 @@ class Vm:
     def barrier_state(self) -> Barriers:
         """Quicker than `barriers`, as it does not count the cards."""
         return _core.barriers(self._session, False)
+
+    def memory(self) -> Ledger:
+        from hsprobe.memory import read_ledger
+
+        return read_ledger(self, self._session)
 
     def whatis(self, address: int) -> Owners:
         from hsprobe.heap.owners import find_owners

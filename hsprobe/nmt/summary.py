@@ -72,6 +72,7 @@ class RawReport(NamedTuple):
     threads: int | None
     shared_read_only: int | None
     stack_estimate: int | None
+    prints_malloc_total: bool
     problems: tuple[Problem, ...]
 
 
@@ -93,7 +94,7 @@ class Summary(Result):
     level: str  # "summary" or "detail"
     reserved: int
     committed: int
-    malloc: Counter | None  # over all tags, where the VM keeps such a counter
+    malloc: Counter | None  # over all tags, where the VM's own report has it
     tracking_overhead: int
     threads: int
     stacks: Mapped  # its committed size dates from the VM's last report
@@ -155,9 +156,9 @@ def summarize(raw: RawReport, release: int) -> Summary:
         level="detail" if totals.detail else "summary",
         reserved=sum(row.reserved for row in rows),
         committed=sum(row.committed for row in rows),
-        malloc=None
-        if totals.overall_is_headers
-        else replace(totals.overall, size=allocated, count=blocks),
+        malloc=replace(totals.overall, size=allocated, count=blocks)
+        if raw.prints_malloc_total
+        else None,
         tracking_overhead=overhead,
         threads=stacks.malloc.count if raw.threads is None else raw.threads,
         stacks=stacks.mmap,

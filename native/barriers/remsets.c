@@ -6,7 +6,13 @@
 #include "base/text.h"
 #include "gc/g1.h"
 
-enum { WORD = sizeof(uint64_t), MAX_BITS = 1 << 26, REMSET_BYTES = 512, IN_FLIGHT = 64 };
+enum {
+    WORD = sizeof(uint64_t),
+    MAX_BITS = 1 << 26,
+    REMSET_BYTES = 512,
+    GROUP_BYTES = 64,
+    IN_FLIGHT = 64
+};
 
 void hs_remember(hs_probe *p, hs_remset_reader *reader, uint64_t card) {
     reader->added++;
@@ -42,27 +48,31 @@ static bool is_card_set(hs_probe *p, uint64_t address, const void *context) {
     return hs_u64(p, address) == hs_vtable(p, "G1CardSet");
 }
 
-static bool points_to_card_set(hs_probe *p, uint64_t address, const void *context) {
-    return hs_scan_words(p, hs_u64(p, address), 8 * WORD, is_card_set, NULL) != HS_UNKNOWN;
-}
-
 static bool starts_tables(hs_probe *p, uint64_t address, const void *context) {
     return hs_u64(p, address) == hs_collected_heap(p, "CollectedHeap").address;
 }
 
-/* A set has lain in the remembered set itself, and then ever further from it. */
-static hs_ref contents_of(hs_probe *p, uint64_t remset) {
+static bool names_region(hs_probe *p, uint64_t address, const void *region) {
+    return hs_u64(p, address) == *(const uint64_t *)region;
+}
+
+/* The cards have lain in the remembered set itself, and then ever further from it. */
+static hs_ref contents_of(hs_probe *p, hs_ref region) {
+    uint64_t remset = hs_get(p, region, "_rem_set");
     if (!hs_vtable(p, "G1CardSet")) {
         uint64_t offset = hs_scan_words(p, remset, REMSET_BYTES, starts_tables, NULL);
         return hs_at(offset == HS_UNKNOWN ? 0 : remset + offset, "OtherRegionsTable");
     }
-    uint64_t size = hs_sizeof(p, "G1HeapRegionRemSet");
-    uint64_t holder = hs_scan_words(p, remset, size, points_to_card_set, NULL);
-    if (!hs_has(p, "G1HeapRegionRemSet", "_card_set") && holder != HS_UNKNOWN) {
-        remset = hs_u64(p, remset + holder);
-        size = 8 * WORD;
-    }
+    uint64_t size =
+        hs_min(hs_scan_words(p, remset, REMSET_BYTES, names_region, &region.address), REMSET_BYTES);
     uint64_t offset = hs_scan_words(p, remset, size, is_card_set, NULL);
+    /* Of the pointers before the region's own, the last one is to the set or to its group. */
+    for (uint64_t at = size; offset == HS_UNKNOWN && at > 0; at -= WORD) {
+        uint64_t holder = hs_u64(p, remset + at - WORD);
+        offset = hs_scan_words(p, holder, GROUP_BYTES, is_card_set, NULL);
+        if (offset != HS_UNKNOWN)
+            remset = holder;
+    }
     return hs_at(offset == HS_UNKNOWN ? 0 : remset + offset, "G1CardSet");
 }
 
@@ -76,7 +86,7 @@ static void read_young(hs_probe *p, unsigned card_shift, hs_remembered *out,
         const hs_region *region = hs_region_at(heap, hs_get(p, object, "_bottom"));
         if (!region || !hs_equal(region->generation, "young"))
             continue;
-        hs_ref set = contents_of(p, hs_get(p, object, "_rem_set"));
+        hs_ref set = contents_of(p, object);
         if (!set.address)
             hs_fail(p, on_mismatch, "young region %" PRIu64 " has no remembered set",
                     region->index);
@@ -92,10 +102,6 @@ static void read_young(hs_probe *p, unsigned card_shift, hs_remembered *out,
             hs_fail(p, on_mismatch, "a remembered set counts %" PRIu64 " cards and holds %" PRIu64,
                     recorded, reader.added);
     }
-}
-
-static bool names_region(hs_probe *p, uint64_t address, const void *region) {
-    return hs_u64(p, address) == *(const uint64_t *)region;
 }
 
 static bool points_to_remset(hs_probe *p, uint64_t address, const void *region) {

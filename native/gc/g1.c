@@ -74,6 +74,20 @@ static bool points_to_own_bitmap(hs_probe *p, uint64_t address, const void *mark
            hs_scan_words(p, bitmap, 2 * WORD, is_bitmap, NULL) != HS_UNKNOWN;
 }
 
+static bool starts_bitmap_pair(hs_probe *p, uint64_t address, const void *marker) {
+    return points_to_own_bitmap(p, address, marker) &&
+           points_to_own_bitmap(p, address + WORD, marker) &&
+           hs_u64(p, address) != hs_u64(p, address + WORD);
+}
+
+static hs_words bitmaps_in(hs_probe *p, uint64_t marker) {
+    hs_words found = {0};
+    for (uint64_t at = marker; at < marker + MARKER_BYTES && hs_ok(p); at += WORD)
+        if (is_bitmap(p, at, NULL))
+            HS_PUSH(p, &found, bitmap_at(p, at).bits);
+    return found;
+}
+
 static bool points_inside_regions(hs_probe *p, const hs_words *regions, uint64_t offset) {
     size_t inside = 0, count = hs_min(regions->count, REGIONS_SAMPLED);
     for (size_t i = 0; i < count; i++) {
@@ -108,17 +122,29 @@ static void fit_marking(hs_probe *p) {
         hs_misfit(p, "nothing in the heap object points to a G1ConcurrentMark");
     hs_derive_offset(p, heap.type, "_cm", offset, "the pointer to an object with the mark bitmap");
     hs_ref marker = hs_follow(p, heap, "_cm");
-    offset = hs_scan_words(p, marker.address, MARKER_BYTES, points_to_own_bitmap, &marker.address);
-    bool two_bitmaps = offset != HS_UNKNOWN;
+    bool two_bitmaps = bitmaps_in(p, marker.address).count > 1;
     if (two_bitmaps != hs_has(p, marker.type, "_prev_mark_bitmap"))
         hs_misfit(p, "the number of mark bitmaps differs");
+    /* Each listener's pointer comes before the pair, and the second one may be next to it. */
+    uint64_t pair = HS_UNKNOWN;
+    for (uint64_t at = 0; two_bitmaps && at < MARKER_BYTES && hs_ok(p); at += WORD)
+        if (starts_bitmap_pair(p, marker.address + at, &marker.address))
+            pair = at;
+    if (two_bitmaps && pair == HS_UNKNOWN)
+        hs_misfit(p, "nothing tells which mark bitmap is the finished one");
     if (two_bitmaps)
-        hs_derive_offset(p, marker.type, "_prev_mark_bitmap", offset, "the first pointer to one");
+        hs_derive_offset(p, marker.type, "_prev_mark_bitmap", pair,
+                         "the last pair of pointers to them");
     read_bitmap(p);
     adapt_boundaries(p, two_bitmaps);
 }
 
 static const hs_topic MARKING = {"G1's marking", fit_marking};
+
+hs_words hs_g1_mark_bitmaps(hs_probe *p) {
+    HS_WITH_FIT(p, &MARKING);
+    return bitmaps_in(p, hs_get(p, hs_collected_heap(p, "G1CollectedHeap"), "_cm"));
+}
 
 static bool has_bits(hs_probe *p, uint64_t tag, const char *mask) {
     const char *name = hs_format(p, "G1HeapRegionType::%s", mask);
@@ -154,6 +180,22 @@ static void read_marking(hs_probe *p, hs_ref object, hs_region *region) {
     region->live = live <= used ? live : HS_UNKNOWN;
 }
 
+/* A wrong bitmap would hide live objects without a sign, so hold it to the region's own count. */
+static void cross_check_marks(hs_probe *p, const hs_mark_bitmap *marks, hs_region *region) {
+    uint64_t above = region->top - region->marked_below;
+    if (region->marked_below <= region->start || region->live == HS_UNKNOWN ||
+        region->live <= above)
+        return;
+    uint64_t first = (region->start - marks->covered) >> marks->log_unit;
+    uint64_t end = (region->marked_below - marks->covered) >> marks->log_unit;
+    for (uint64_t bit = first; bit <= end && hs_ok(p); bit += 64)
+        if (hs_u64(p, marks->bits + bit / 64 * WORD))
+            return;
+    if (hs_ok(p))
+        hs_add_problem(p, hs_format(p, "the objects of region %" PRIu64, region->index),
+                       "it counts live bytes, but none of its objects is marked", region->start);
+}
+
 static void read_region(hs_probe *p, hs_ref object, hs_heap *heap, uint64_t grain) {
     hs_region region = {
         .start = hs_get(p, object, "_bottom"), .live = HS_UNKNOWN, .type = type_of(p, object)};
@@ -172,6 +214,8 @@ static void read_region(hs_probe *p, hs_ref object, hs_heap *heap, uint64_t grai
                    object.address);
     if (heap->marks.bits)
         read_marking(p, object, &region);
+    if (!heap->collecting)
+        cross_check_marks(p, &heap->marks, &region);
     if (hs_equal(region.type, "humongous continued")) {
         region.used = region.top - region.start;
         region.top = region.start;

@@ -5,3 +5,5 @@
 
 /* Each G1HeapRegion that has memory, by index. */
 hs_words hs_g1_region_objects(hs_probe *p);
+/* The bits of its one or two mark bitmaps. */
+hs_words hs_g1_mark_bitmaps(hs_probe *p);

@@ -6,6 +6,7 @@
 #include "nmt/regions.h"
 #include "nmt/totals.h"
 #include "vm/flags.h"
+#include "vm/info.h"
 
 #define RANGE "[0x%" PRIx64 ", 0x%" PRIx64 ")"
 
@@ -99,12 +100,9 @@ static owner java_heap(hs_probe *p) {
 }
 
 static owner code_cache(hs_probe *p) {
-    if (hs_has_static(p, "CodeCache::_low_bound"))
-        return (owner){"the code cache", "mtCode", hs_static_value(p, "CodeCache::_low_bound"),
-                       hs_static_value(p, "CodeCache::_high_bound")};
-    hs_ref memory = hs_member(p, hs_deref(p, hs_static(p, "CodeCache::_heap")), "_memory");
-    return (owner){"the code cache", "mtCode", hs_get(p, memory, "_low_boundary"),
-                   hs_get(p, memory, "_high_boundary")};
+    owner code = {"the code cache", "mtCode"};
+    code.start = hs_code_cache_bounds(p, &code.end);
+    return code;
 }
 
 static void audit_tags(hs_probe *p, const hs_nmt *nmt, const hs_nmt_regions *found,

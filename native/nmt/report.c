@@ -1,14 +1,24 @@
 #include "nmt/report.h"
 
+#include <string.h>
+
 #include "nmt/stack_use.h"
 
 static uint64_t optional_static(hs_probe *p, const char *name) {
     return hs_has_static(p, name) ? hs_static_value(p, name) : HS_UNKNOWN;
 }
 
+/* Some updates print that line without keeping a counter for it. Only its format shows this. */
+static bool has_total_line(hs_probe *p) {
+    static const char FORMAT[] = "       malloc: %";
+    const hs_image *image = hs_module_image(p->target, p->session->libjvm);
+    return image && memmem(image->bytes, image->size, FORMAT, strlen(FORMAT));
+}
+
 void hs_nmt_read_report(hs_probe *p, hs_nmt_report *out) {
     hs_nmt nmt = hs_nmt_open(p);
     out->totals = hs_nmt_read_totals(p);
+    out->prints_malloc_total = !out->totals.overall_is_headers || has_total_line(p);
     /* No summary without these: the Java heap's committed size would be wrong. */
     out->files = hs_nmt_read_files(p, &nmt);
     out->instance_classes = optional_static(p, "ClassLoaderDataGraph::_num_instance_classes");

@@ -11,6 +11,7 @@ typedef struct {
     hs_nmt_files files;
     hs_metaspace metaspace;
     uint64_t instance_classes, array_classes, threads, shared_read_only, stack_estimate;
+    bool prints_malloc_total;
 } hs_nmt_report;
 
 void hs_nmt_read_report(hs_probe *p, hs_nmt_report *out);

@@ -32,7 +32,7 @@ HS_RECORD(REPORT, hs_nmt_report, SUMMARY, "RawReport", HS_STRUCT(hs_nmt_report, 
           HS_STRUCT(hs_nmt_report, metaspace, METASPACE), HS_VALUE(hs_nmt_report, instance_classes),
           HS_VALUE(hs_nmt_report, array_classes), HS_VALUE(hs_nmt_report, threads),
           HS_VALUE(hs_nmt_report, shared_read_only), HS_VALUE(hs_nmt_report, stack_estimate),
-          HS_PROBLEMS);
+          HS_VALUE(hs_nmt_report, prints_malloc_total), HS_PROBLEMS);
 HS_PY_QUERY(nmt_report, hs_nmt_read_report, REPORT)
 
 HS_RECORD(TAG, hs_nmt_tag, RECORDS, "Tag", HS_VALUE(hs_nmt_tag, name), HS_VALUE(hs_nmt_tag, id));

@@ -20,6 +20,18 @@ typedef struct {
 void hs_read_finalizers(hs_probe *p, hs_finalizers *out);
 
 typedef struct {
+    uint64_t referent; /* the ByteBuffer; 0 once a collection has found it unreachable */
+    uint64_t capacity;
+    uint64_t address, size; /* of its memory, with any padding */
+    bool mapped;
+} hs_buffer;
+
+typedef HS_VEC(hs_buffer) hs_buffers;
+
+/* Those whose memory has not been freed. */
+hs_buffers hs_list_buffers(hs_probe *p);
+
+typedef struct {
     const char *holder; /* NULL for those that only wait for a Cleaner */
     bool mapped;
     uint64_t count, capacity;

@@ -3,32 +3,28 @@
 #include "heap/paths.h"
 #include "refs/consumers.h"
 
-typedef struct {
-    uint64_t referent, capacity;
-    bool mapped;
-} buffer;
-
-typedef HS_VEC(buffer) buffers;
-
-static void add_cleaner(hs_probe *p, uint64_t cleaner, const char *action_field, buffers *found) {
+static void add_cleaner(hs_probe *p, uint64_t cleaner, const char *action_field,
+                        hs_buffers *found) {
     uint64_t action = hs_java_get(p, cleaner, action_field);
     uint64_t klass = action ? hs_class_of(p, action) : 0;
     bool direct = klass == hs_find_class(p, "java.nio.DirectByteBuffer$Deallocator");
     if (klass && (direct || hs_is_subclass(
                                 p, klass, hs_find_class(p, "sun.nio.ch.FileChannelImpl$Unmapper"))))
         HS_PUSH(p, found,
-                (buffer){hs_reference_get(p, cleaner, "referent"),
-                         hs_java_get(p, action, direct ? "capacity" : "cap"), !direct});
+                (hs_buffer){hs_reference_get(p, cleaner, "referent"),
+                            hs_java_get(p, action, direct ? "capacity" : "cap"),
+                            hs_java_get(p, action, "address"), hs_java_get(p, action, "size"),
+                            !direct});
 }
 
-static void list_linked(hs_probe *p, uint64_t klass, buffers *found) {
+static void list_linked(hs_probe *p, uint64_t klass, hs_buffers *found) {
     HS_AUTO_MAP hs_map seen = {0};
     for (uint64_t at = hs_java_static(p, klass, "first"); hs_visit(p, &seen, at);
          at = hs_java_get(p, at, "next"))
         add_cleaner(p, at, "thunk", found);
 }
 
-static void list_in_arrays(hs_probe *p, uint64_t klass, buffers *found) {
+static void list_in_arrays(hs_probe *p, uint64_t klass, hs_buffers *found) {
     HS_AUTO_MAP hs_map seen = {0};
     uint64_t list = hs_java_static(p, klass, "cleanerList");
     for (uint64_t node = list ? hs_java_get(p, list, "head") : 0; hs_visit(p, &seen, node);
@@ -43,8 +39,8 @@ static void list_in_arrays(hs_probe *p, uint64_t klass, buffers *found) {
     }
 }
 
-static buffers list_buffers(hs_probe *p) {
-    buffers found = {0};
+hs_buffers hs_list_buffers(hs_probe *p) {
+    hs_buffers found = {0};
     uint64_t klass;
     if ((klass = hs_find_class(p, "java.nio.BufferCleaner")))
         list_in_arrays(p, klass, &found);
@@ -75,7 +71,7 @@ void hs_read_direct_buffers(hs_probe *p, hs_direct_buffers *out) {
     out->recorded_count = bits_value(p, "COUNT", "count");
     out->recorded_capacity = bits_value(p, "TOTAL_CAPACITY", "totalCapacity");
     out->limit = bits_value(p, "MAX_MEMORY", "maxMemory");
-    buffers found = list_buffers(p);
+    hs_buffers found = hs_list_buffers(p);
     hs_words goals = {0};
     HS_EACH (each, &found)
         if (each->referent)

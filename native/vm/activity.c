@@ -18,6 +18,13 @@ static const char *lock_name(hs_probe *p, uint64_t address) {
 }
 
 static void fit_locks(hs_probe *p) {
+    hs_ref lock = lock_at(p, hs_static_value(p, "Threads_lock"));
+    const char *bytes = hs_bytes(p, lock.address, LONGEST_NAME);
+    const char *inside =
+        bytes ? memmem(bytes, LONGEST_NAME, "Threads_lock", sizeof "Threads_lock") : NULL;
+    if (inside)
+        hs_derive_offset(p, lock.type, "_name", (uint64_t)(inside - bytes),
+                         "where Threads_lock holds its name");
     if (!hs_equal(lock_name(p, hs_static_value(p, "Threads_lock")), "Threads_lock"))
         hs_misfit(p, "Threads_lock does not have that name");
 }

@@ -17,8 +17,15 @@ const char *hs_symbol_text(hs_probe *p, uint64_t symbol) {
 /* A hidden class is "Name+0x…" inside the VM and "Name/0x…" to Java. */
 static void restore_hidden_suffix(char *name) {
     char *plus = strrchr(name, '+');
-    if (plus && hs_starts_with(plus, "+0x") && strspn(plus + 3, "0123456789abcdef") == 16)
+    if (plus && hs_starts_with(plus, "+0x") && strspn(plus + 3, "0123456789abcdef") >= 8)
         *plus = '/';
+}
+
+/* What came before hidden classes. The VM adds their address to the name when it is asked. */
+static bool is_anonymous(hs_probe *p, uint64_t klass) {
+    static const char FLAG[] = "InstanceKlass::_misc_is_anonymous";
+    return hs_has_constant(p, FLAG) && hs_is_instance_class(p, klass) &&
+           hs_get(p, hs_at(klass, "InstanceKlass"), "_misc_flags") & (uint64_t)hs_constant(p, FLAG);
 }
 
 const char *hs_class_name(hs_probe *p, uint64_t klass) {
@@ -26,7 +33,7 @@ const char *hs_class_name(hs_probe *p, uint64_t klass) {
     for (char *slash = name; (slash = strchr(slash, '/'));)
         *slash = '.';
     restore_hidden_suffix(name);
-    return name;
+    return is_anonymous(p, klass) ? hs_format(p, "%s/0x%016" PRIx64, name, klass) : name;
 }
 
 uint64_t hs_superclass(hs_probe *p, uint64_t klass) {
@@ -62,15 +69,26 @@ static void list_by_loader(hs_probe *p, hs_words *classes) {
     }
 }
 
-/* Where VMStructs lacks the loaders' lists, every class is still somewhere below Object. */
+static void add_new(hs_probe *p, hs_map *seen, hs_words *classes, uint64_t klass) {
+    if (klass && !hs_map_get(seen, klass) && hs_visit(p, seen, klass))
+        HS_PUSH(p, classes, klass);
+}
+
+/* Where VMStructs lacks the loaders' lists, every class is still somewhere below Object, or is an
+ * array of one that is. */
 static void list_by_hierarchy(hs_probe *p, hs_words *classes) {
     HS_AUTO_MAP hs_map seen = {0};
-    HS_PUSH(p, classes, hs_superclass(p, hs_static_value(p, "Universe::_byteArrayKlassObj")));
+    add_new(p, &seen, classes,
+            hs_superclass(p, hs_static_value(p, "Universe::_byteArrayKlassObj")));
     for (size_t i = 0; i < classes->count && hs_ok(p); i++) {
-        for (hs_ref klass = hs_follow(p, hs_at(classes->items[i], "Klass"), "_subklass");
-             hs_visit(p, &seen, klass.address); klass = hs_follow(p, klass, "_next_sibling"))
-            HS_PUSH(p, classes, klass.address);
-        hs_recover(p, "some subclasses of the class at 0x%" PRIx64, classes->items[i]);
+        uint64_t klass = classes->items[i];
+        add_new(p, &seen, classes, hs_get(p, hs_at(klass, "Klass"), "_subklass"));
+        add_new(p, &seen, classes, hs_get(p, hs_at(klass, "Klass"), "_next_sibling"));
+        add_new(p, &seen, classes,
+                hs_is_instance_class(p, klass)
+                    ? hs_get(p, hs_at(klass, "InstanceKlass"), "_array_klasses")
+                    : hs_get(p, hs_at(klass, "ArrayKlass"), "_higher_dimension"));
+        hs_recover(p, "the classes that the one at 0x%" PRIx64 " leads to", klass);
     }
 }
 

@@ -85,3 +85,13 @@ void hs_read_vm_info(hs_probe *p, hs_vm_info *out) {
     if (hs_recover_part(p, "the cause of the crash"))
         out->crash = NULL;
 }
+
+uint64_t hs_code_cache_bounds(hs_probe *p, uint64_t *end) {
+    if (hs_has_static(p, "CodeCache::_low_bound")) {
+        *end = hs_static_value(p, "CodeCache::_high_bound");
+        return hs_static_value(p, "CodeCache::_low_bound");
+    }
+    hs_ref memory = hs_member(p, hs_deref(p, hs_static(p, "CodeCache::_heap")), "_memory");
+    *end = hs_get(p, memory, "_high_boundary");
+    return hs_get(p, memory, "_low_boundary");
+}

@@ -17,3 +17,5 @@ const char *hs_vm_version(hs_probe *p);
 /* Whether the VM has begun to report a fatal error. Needs libjvm's symbols. */
 bool hs_has_failed(hs_probe *p);
 void hs_read_vm_info(hs_probe *p, hs_vm_info *out);
+/* The start of the code cache's reservation. */
+uint64_t hs_code_cache_bounds(hs_probe *p, uint64_t *end);

@@ -7,6 +7,7 @@ def histogram_rows(text):
     """Instances and bytes by class name and module. Classes of one name are added up."""
     rows = {}
     for count, size, name in re.findall(r"^\s*\d+:\s+(\d+)\s+(\d+)  (.*)$", text, re.M):
+        name = re.sub(r"/\d+$", "", name)  # JDK 8 adds a hash to a lambda's name, and we do not
         before = rows.get(name, (0, 0))
         rows[name] = (before[0] + int(count), before[1] + int(size))
     assert len(rows) > 100, text
@@ -19,8 +20,8 @@ def of_workload(rows, prefix="Heap$"):
 
 def without_fillers(rows):
     """jcmd plugs each thread's unused allocation buffer with an array, and counts that too."""
-    fillers = ("[I", "jdk.internal.vm.Filler", "[Ljdk.internal.vm.Filler", "java.lang.Object")
-    return {name: row for name, row in rows.items() if not name.split()[0].startswith(fillers)}
+    filler = re.compile(r"(\[I|\[?L?jdk.internal.vm.Filler\S+|java.lang.Object)( |$)")
+    return {name: row for name, row in rows.items() if not filler.match(name)}
 
 
 def jcmd_histogram(jvm, *options):

@@ -181,6 +181,9 @@ class Jvm:
         (path,) = self.folder.glob("core*")
         return Core(path, self.jdk.tool("java"))
 
+    def resident_bytes(self):
+        return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * resource.getpagesize()
+
     def state(self):
         return Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()[0]
 

@@ -201,7 +201,7 @@ def test_a_program_that_we_did_not_write(case):
 
 @pytest.mark.parametrize("case", cases(["G1", "ZGC"], among("conda-8", "conda-17", "conda-25")))
 def test_dump_equals_jcmd(case, tmp_path):
-    """Both files go through the parser of NetBeans and VisualVM."""
+    """Both files go through VisualVM's parser."""
     name, collector = case
     ours, theirs = tmp_path / "ours.hprof", tmp_path / "theirs.hprof"
     with Jvm(Jdk.named(name), "Heap", *FLAGS[collector]) as jvm:
@@ -210,7 +210,7 @@ def test_dump_equals_jcmd(case, tmp_path):
         cli(jvm.abort(), f"heap dump {ours}").complete()
     reader, class_path = (
         Jdk.named("system"),
-        jars("org.netbeans.modules:org-netbeans-lib-profiler:RELEASE180"),
+        jars("org.graalvm.visualvm.modules:org-graalvm-visualvm-lib-jfluid-heap:2.1.4"),
     )
     classes = reader.compile("ReadHprof", class_path)
     said = [

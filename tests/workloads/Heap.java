@@ -53,7 +53,7 @@ public class Heap {
     static Values values = new Values();
     static Node chain;
     static Leaf[] humongous = new Leaf[700_000];
-    static SoftReference<Softly> soft = new SoftReference<>(new Softly());
+    static SoftReference<Softly> soft;
     static List<Object> recent = new ArrayList<>();
     static volatile Object sink;
 
@@ -90,6 +90,7 @@ public class Heap {
                     recent.add(new Recent());
                 }
                 sink = null;
+                soft = new SoftReference<>(new Softly());
                 break;
             case "young":
                 for (int i = 0; i < 100_000; i++) {

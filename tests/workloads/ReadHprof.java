@@ -1,11 +1,11 @@
 import java.io.File;
 import java.util.TreeSet;
-import org.netbeans.lib.profiler.heap.*;
+import org.graalvm.visualvm.lib.jfluid.heap.*;
 
 /** Prints what a heap dump of the Heap workload holds, in a form that two dumps can share. */
 public class ReadHprof {
     public static void main(String[] args) throws Exception {
-        org.netbeans.lib.profiler.heap.Heap heap = HeapFactory.createHeap(new File(args[0]));
+        org.graalvm.visualvm.lib.jfluid.heap.Heap heap = HeapFactory.createHeap(new File(args[0]));
         TreeSet<String> lines = new TreeSet<>();
         for (Object each : heap.getAllClasses()) {
             JavaClass type = (JavaClass) each;
@@ -30,8 +30,8 @@ public class ReadHprof {
         }
         lines.add("sum " + sum);
         Instance local = (Instance) heap.getJavaClassByName("Heap$OnStack").getInstances().get(0);
-        JavaFrameGCRoot root = (JavaFrameGCRoot) heap.getGCRoot(local);
-        lines.add("root in frame " + root.getFrameNumber());
+        JavaFrameGCRoot root = (JavaFrameGCRoot) heap.getGCRoots(local).iterator().next();
+        lines.add("root in " + root.getThreadGCRoot().getInstance().getJavaClass().getName());
         for (StackTraceElement frame : root.getThreadGCRoot().getStackTrace()) {
             if (frame.getClassName().equals("Heap")) {
                 lines.add("frame " + frame);

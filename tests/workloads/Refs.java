@@ -94,6 +94,9 @@ public class Refs {
             case "raw":
                 storeWithoutBarrier();
                 break;
+            case "rest":
+                Thread.sleep(300);
+                break;
             case "busy":
                 startBusyThreads();
                 break;

@@ -1,0 +1,33 @@
+/* How owners claim their parts of the address space. */
+#pragma once
+
+#include "memory/ledger.h"
+
+typedef struct {
+    uint64_t start, end;
+    bool committed;
+} hs_range;
+
+typedef HS_VEC(hs_range) hs_ranges;
+
+typedef struct {
+    hs_probe *probe;
+    hs_ledger *ledger;
+    hs_ranges unclaimed; /* by address */
+    hs_ranges wanted;    /* by the owner whose turn it is */
+    int pagemap;         /* of a live process, or -1 */
+} hs_claims;
+
+/* Check the probe's error before use. */
+hs_claims hs_claims_open(hs_probe *p, hs_ledger *ledger);
+void hs_claims_close(hs_claims *claims);
+
+void hs_want(hs_claims *claims, uint64_t start, uint64_t size);
+/* Gives the owner what is still unclaimed of all that was wanted since the last call. If the probe
+ * has an error by then, the owner gets nothing, and that is a problem. */
+void hs_grant(hs_claims *claims, const char *owner);
+/* For further mappings of memory that another owner has: they take address space alone. */
+void hs_grant_aliases(hs_claims *claims, const char *owner);
+
+void hs_claim_vm_memory(hs_claims *claims);
+void hs_claim_malloc_memory(hs_claims *claims);

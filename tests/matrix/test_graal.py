@@ -1,0 +1,66 @@
+"""Graal's snippet counters, against its own printout at exit."""
+
+import re
+
+import pytest
+
+import hsprobe
+from tests.harness import Jdk, Jvm, cli
+from tests.harness.checks import assert_named, field_address
+from tests.harness.collectors import among
+
+FLAGS = [
+    "-Xmx256m",
+    "-XX:+UseG1GC",
+    "-XX:+UnlockExperimentalVMOptions",
+    "-XX:+UseJVMCICompiler",
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=compileonly,Stores::store",
+    "-XX:-TieredCompilation",
+    "-Xbatch",
+    "-Dgraal.SnippetCounters=true",
+]
+
+
+@pytest.fixture(scope="module", params=among("conda-11"))
+def case(request):
+    with Jvm(Jdk.named(request.param), "Stores", *FLAGS) as jvm:
+        core = jvm.gcore()
+        jvm.process.stdin.close()
+        printout = jvm.process.stdout.read().decode().partition("Counters: WriteBarriers")[2]
+        jvm.process.stdin = None
+        rows = re.findall(
+            r"^\s*(\w+Barrier):\s+\S+%\s+([\d,]+)", printout.partition("TOTAL")[0], re.M
+        )
+        counters = cli(core, "barriers --json").json["counters"]
+        ours = {each["name"]: each for each in counters if each["group"] == "Graal WriteBarriers"}
+        yield core, ours, {name: int(value.replace(",", "")) for name, value in rows}
+
+
+def test_counters_equal_the_printout(case):
+    _, ours, theirs = case
+    assert theirs["g1AttemptedPostWriteBarrier"] > 100_000
+    assert {name: each["value"] for name, each in ours.items()} == theirs
+
+
+def test_stage_above_the_one_before(case):
+    core, ours, _ = case
+    for name in ("g1ExecutedPostWriteBarrier", "g1EffectivePreWriteBarrier"):
+        assert_named(core, "graal.counter-order", ours[name]["address"], 10**12)
+    near = ours["g1AttemptedPreWriteBarrier"]["value"] + 5
+    assert_named(core, "graal.counter-order", ours[name]["address"], near, severity="warning")
+
+
+def test_another_collectors_barrier(case):
+    core, ours, _ = case
+    assert_named(core, "graal.counter-collector", ours["serialWriteBarrier"]["address"], 1)
+
+
+def test_two_counters_of_one_name(case):
+    core, ours, _ = case
+    first, second = sorted(int(each["address"], 16) for each in ours.values())[:2]
+    with hsprobe.open_core(core.path) as vm:
+        names = [
+            field_address(vm, vm.whatis(each).owners[0].start, "name") for each in (first, second)
+        ]
+    assert_named(core, "graal.counter-names", names[1], core.read(names[0], 4), 4, at=second)
