@@ -116,7 +116,8 @@ $(BUILD)/unit-sanitized: $(SANITIZED_OBJECTS)
 # The mutator learns what a command reads by standing in front of the target's readers.
 $(SANITIZED_EXTENSION): $(SANITIZED_EXTENSION_OBJECTS)
 	@$(CC) -shared $(SANITIZERS) -o $@.new $^ $(LIBRARIES) \
-	    -Wl,--wrap=hs_target_read,--wrap=hs_target_peek,--wrap=hs_target_view && mv $@.new $@
+	    -Wl,--wrap=hs_target_read,--wrap=hs_target_peek,--wrap=hs_target_view \
+	    -Wl,--wrap=hs_session_open && mv $@.new $@
 
 $(BUILD)/fuzz/libhsprobe.a: $(FUZZED_OBJECTS)
 	@rm -f $@ && $(AR) rcs $@ $^

@@ -50,7 +50,7 @@ def mutate(folder, first, count):
         # The runtime looks for the C++ library's functions as it starts.
         "LD_PRELOAD": f"{runtime} libstdc++.so.6",
         "ASAN_OPTIONS": "detect_leaks=0:max_allocation_size_mb=2048:quarantine_size_mb=32"
-        ":malloc_context_size=2",
+        ":malloc_context_size=0",
         "UBSAN_OPTIONS": "print_stacktrace=1",
         "PYTHONPATH": str(ROOT),
     }

@@ -5,11 +5,13 @@ since the sanitized extension must be in place before anything imports hsprobe.
 """
 
 import ctypes
+import gc
 import importlib.util
 import json
 import mmap
 import os
 import random
+import resource
 import signal
 import sys
 import traceback
@@ -56,10 +58,12 @@ class Reads:
 
 class Mutator:
     def __init__(self, library, core, lines):
+        import hsprobe
         from tests.harness.every_command import Recorder
 
-        self.core, self.lines = core, lines
-        self.shell = Recorder(["--core", str(core.path)])
+        self.library, self.core, self.lines = library, core, lines
+        self.shell, self.warm_shell = (Recorder(["--core", str(core.path)]) for _ in range(2))
+        self.opening = Reads(library, lambda: hsprobe.open_core(core).close())
         self.reads = {name: Reads(library, lambda n=name: self.ask_afresh(n)) for name in lines}
         # Or the tables that every command begins with would take nearly all of the damage.
         readers = Counter(pair for reads in self.reads.values() for pair in reads.each)
@@ -69,6 +73,9 @@ class Mutator:
             for pair in reads.each:
                 by_readers.setdefault(readers[pair], []).append(pair)
             self.pools[name] = [by_readers[count] for count in sorted(by_readers)]
+        # Opening takes longer than most commands, so one session serves while that is unaffected.
+        self.warm_shell.answer(["info"])
+        self.warm_session = ctypes.c_void_p.in_dll(library, "hs_last_session").value
         self.file = core.path.open("r+b")
         self.bytes = mmap.mmap(self.file.fileno(), 0)
 
@@ -123,50 +130,64 @@ class Mutator:
         addresses = [self.pick(chance, pool) for _ in range(chance.choice([1, 1, 2, 4, 16]))]
         return {address: self.spoil(chance, address, pool) for address in addresses if address}
 
-    def run_commands(self, names, as_json, report):
-        for name in names:
-            os.write(report, f"\n{name}".encode())
-            signal.setitimer(signal.ITIMER_PROF, SECONDS_PER_COMMAND)
-            answer = self.shell.answer([*self.lines[name], *["--json"] * as_json])
-            assert "ran out of memory" not in answer.errors
-            os.write(report, f"={answer.status}".encode())
-        self.shell.close()
-
-    def survives(self, seed, tally):
+    def try_seeds(self, seeds, report):
         """A command that reads none of the damaged words would do just what it did before."""
-        damage = self.damage(seed)
-        names = [name for name, reads in self.reads.items() if any(map(reads.touches, damage))]
-        sound = {address: self.word_at(address) for address in damage}
-        self.store(damage)
+        for seed in seeds:
+            damage = self.damage(seed)
+            sound = {address: self.word_at(address) for address in damage}
+            names = [name for name, reads in self.reads.items() if any(map(reads.touches, damage))]
+            afresh = seed % 16 == 0 or any(map(self.opening.touches, damage))
+            shell = self.shell if afresh else self.warm_shell
+            self.library.hs_refresh_session(ctypes.c_void_p(self.warm_session))
+            report(seed=seed, sound=[*sound.items()], damage=[*damage.values()])
+            self.store(damage)
+            for name in names:
+                report(command=name)
+                signal.setitimer(signal.ITIMER_PROF, SECONDS_PER_COMMAND)
+                answer = shell.answer([*self.lines[name], *["--json"] * (seed % 4 == 1)])
+                assert "ran out of memory" not in answer.errors
+                megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+                assert megabytes < MOST_MEGABYTES
+                report(status=answer.status, megabytes=megabytes)
+            self.shell.close()
+            self.store(sound)
+
+    def survive(self, seeds, tally):
+        """Try the seeds in a child. Gives those that are left after a failure."""
         ours, theirs = os.pipe()
         child = os.fork()
         if child == 0:
             try:
-                self.run_commands(names, seed % 4 == 0, theirs)
+                self.try_seeds(
+                    seeds, lambda **news: os.write(theirs, f"{json.dumps(news)}\n".encode())
+                )
                 os._exit(0)
             except BaseException:
                 traceback.print_exc()
                 os._exit(1)
         os.close(theirs)
-        with open(ours) as report:
-            ran = report.read().split("\n")[1:]
-        _, status, usage = os.wait4(child, 0)
-        self.store(sound)
-        tally.update(f"exit {line[-1]}" for line in ran if "=" in line)
-        tally["cores"] += 1
-        tally["peak MB"] = max(tally["peak MB"], usage.ru_maxrss >> 10)
-        if status == 0 and usage.ru_maxrss >> 10 < MOST_MEGABYTES:
-            return True
+        last = {}
+        with open(ours) as reports:
+            for news in map(json.loads, reports):
+                last.update(news)
+                tally["cores"] += "seed" in news
+                if "status" in news:
+                    tally[f"exit {news['status']}"] += 1
+                    tally["peak MB"] = max(tally["peak MB"], news["megabytes"])
+        status = os.waitpid(child, 0)[1]
+        if status == 0:
+            return range(0)
+        self.store(dict(last["sound"]))
+        tally["failures"] += 1
         cause = "hang" if status == signal.SIGPROF else f"status {status:#x}"
-        words = ", ".join(
-            f"{at:#x}: {sound[at]:#x} -> {new % (1 << 64):#x}" for at, new in damage.items()
-        )
+        words = [
+            f"{at:#x}: {old:#x} -> {new % (1 << 64):#x}"
+            for (at, old), new in zip(last["sound"], last["damage"])
+        ]
         print(
-            f"FAILED seed {seed} in `{ran[-1]}` ({cause}, {usage.ru_maxrss >> 10} MB): {words}",
-            file=sys.stderr,
-            flush=True,
+            f"FAILED seed {last['seed']} in `{last['command']}` ({cause}):", *words, file=sys.stderr
         )
-        return False
+        return range(last["seed"] + 1, seeds.stop)
 
 
 def main(extension, folder, first, count):
@@ -175,9 +196,10 @@ def main(extension, folder, first, count):
 
     os.chdir(folder)
     mutator = Mutator(library, Core(Path("core"), None), json.loads(Path("lines.json").read_text()))
-    tally = Counter()
-    for seed in range(int(first), int(first) + int(count)):
-        tally["failures"] += not mutator.survives(seed, tally)
+    gc.freeze()
+    tally, seeds = Counter(failures=0), range(int(first), int(first) + int(count))
+    while seeds:
+        seeds = mutator.survive(seeds, tally)
     json.dump(dict(sorted(tally.items())), sys.stdout)
 
 

@@ -89,7 +89,7 @@ MAIN_JOB = ("nmt summary", "refs queues", "jfr buffers", "barriers", "heap histo
 def assert_does_main_job(text, case):
     assert "Java Heap (reserved=65536KB" in text
     assert re.search(rf" {case.jvm.facts['markers']} +\d+ +Arrival\$Marker", text)
-    assert re.search(rf" {case.jvm.facts['queued']} .*Arrival\.queue", text)
+    assert re.search(rf"length {case.jvm.facts['queued']},.*\n.*Arrival\.queue", text)
     for name in ("jfr buffers", "barriers"):
         assert cli(case.core, name).text in text, name
     assert "Errors: 0." in text
