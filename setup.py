@@ -7,7 +7,7 @@ from setuptools.command.build_ext import build_ext
 
 SOURCES = sorted(glob("native/**/*.c", recursive=True))
 UNPACKER = [path for path in SOURCES if "/unpack/" in path]
-# Each libdwarf keeps its headers in a folder of another name.
+# Most libdwarfs keep their headers in a folder of their own, each under another name.
 LIBDWARF = os.environ.get("LIBDWARF_PREFIX", "/usr")
 
 
@@ -18,7 +18,7 @@ def extension(name, sources, libraries):
         depends=sorted(
             glob("native/**/*.h", recursive=True) + glob("native/**/*.def", recursive=True)
         ),
-        include_dirs=["native", *glob(f"{LIBDWARF}/include/libdwarf*")],
+        include_dirs=["native", *glob(f"{LIBDWARF}/include/libdwarf*/"), f"{LIBDWARF}/include"],
         library_dirs=[f"{LIBDWARF}/lib"],
         runtime_library_dirs=[f"{LIBDWARF}/lib"] if LIBDWARF != "/usr" else [],
         define_macros=[("_GNU_SOURCE", None)],
