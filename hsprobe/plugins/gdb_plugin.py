@@ -13,6 +13,7 @@ import gdb
 from hsprobe.commands import commands
 from hsprobe.commands.runner import FOUND_ERROR, NO_ANSWER
 from hsprobe.errors import InputError
+from hsprobe.plugins import gdb_frames
 from hsprobe.plugins.debugger import (
     EXECUTE,
     HOTSPOT_SIGNALS,
@@ -166,6 +167,7 @@ def pass_signals_to_jvm(objfile: gdb.Objfile) -> None:
 def install() -> Gdb:
     front_end = Gdb()
     JvmCommand(front_end)
+    gdb_frames.install(front_end)
     events = gdb.events
     written = (events.memory_changed, events.register_changed, events.inferior_call)
     for changed in (events.cont, events.exited, events.clear_objfiles, *written):

@@ -16,6 +16,7 @@ from hsprobe.commands.parsing import COMMON
 from hsprobe.commands.runner import FOUND_ERROR, NO_ANSWER
 from hsprobe.errors import Error, InputError
 from hsprobe.opening import open_core
+from hsprobe.plugins import lldb_frames
 from hsprobe.plugins.debugger import (
     EXECUTE,
     HOTSPOT_SIGNALS,
@@ -258,5 +259,6 @@ def install(debugger: Any) -> None:
     front_end = Lldb(debugger)
     tell(debugger, f"script import {__name__}")
     add_commands(debugger, front_end)
+    lldb_frames.install(front_end)
     tell(debugger, f"target stop-hook add -P {__name__}.SignalHook")
     pass_signals_to_jvm(debugger.GetSelectedTarget())

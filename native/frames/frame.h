@@ -24,6 +24,8 @@ typedef struct {
 typedef struct {
     hs_frame_kind kind;
     uint64_t pc, sp, fp;     /* `fp` is what rbp held, which compiled code uses for anything */
+    /* Where native code returns to it, if that is not the place that the VM has noted. */
+    uint64_t return_pc, return_sp;
     const hs_site *site;     /* in generated code other than the interpreter */
     const hs_method *method; /* the outermost, in a Java frame */
     int32_t bci;             /* in an interpreted frame */

@@ -40,6 +40,7 @@ typedef struct {
     hs_cpu cpu;
     arrival how;
     anchor pending;
+    uint64_t return_pc, return_sp; /* as in a frame */
     unsigned continuations, signals; /* passed so far */
     bool is_unpacking, is_done;
 } cursor;
@@ -62,6 +63,7 @@ static void move(cursor *at, uint64_t pc, uint64_t sp, uint64_t fp, arrival how)
     at->cpu.registers[HS_RSP] = sp;
     at->cpu.registers[HS_RBP] = fp;
     at->how = how;
+    at->return_pc = at->return_sp = 0;
 }
 
 static anchor anchor_at(const walker *w, uint64_t address) {
@@ -78,7 +80,7 @@ static void take_anchor(const walker *w, cursor *at) {
 }
 
 static hs_frame frame_at(const walker *w, const cursor *at, hs_frame_kind kind) {
-    hs_frame frame = {kind, at->cpu.pc, sp_of(at), at->cpu.registers[HS_RBP]};
+    hs_frame frame = {kind, at->cpu.pc, sp_of(at), at->cpu.registers[HS_RBP], at->return_pc, at->return_sp};
     hs_cpu *copy = at->how == INTERRUPTED ? hs_alloc(w->p, 1, sizeof *copy) : NULL;
     if (copy)
         *copy = at->cpu;
@@ -159,6 +161,7 @@ static void try_callers(walker *w, cursor *at, const hs_callers *callers, bool f
         cursor next = *at;
         next.cpu = callers->callers[i];
         next.is_done = false;
+        next.return_pc = next.return_sp = 0;
         next.how = !from_java && hs_follows_call(w->p, next.cpu.pc) ? CALLED_OUT : CALLED_JAVA;
         if (sp_of(&next) < sp_of(at) || (next.how == CALLED_JAVA && !can_return_to(w, next.cpu.pc)))
             continue;
@@ -329,15 +332,25 @@ static void step_unpacking(walker *w, cursor *at) {
     at->is_unpacking = false;
 }
 
+/* Native code that returns to the anchor's frame was called from it. Interrupted code that has an
+ * anchor is about to make that call, or is back from it. */
+static void settle_anchor(const walker *w, cursor *at) {
+    uint64_t pc = at->cpu.pc, sp = sp_of(at);
+    if (at->how == CALLED_OUT && sp <= at->pending.sp) {
+        take_anchor(w, at);
+        at->return_pc = pc;
+        at->return_sp = sp;
+    } else if (at->how == CALLED_OUT) { /* a debugger has begun further down */
+        at->is_unpacking = false;
+    }
+    at->pending = (anchor){0};
+}
+
 static void run(walker *w, cursor at) {
     while (!at.is_done && hs_ok(w->p)) {
         bool generated = hs_code_heap_of(w->cx, at.cpu.pc);
-        /* Native code that returns to the anchor's frame was called from it. Interrupted code that
-         * has an anchor is about to make that call, or is back from it. */
-        if (generated && at.how == CALLED_OUT && sp_of(&at) <= at.pending.sp)
-            take_anchor(w, &at);
-        else if (generated)
-            at.pending = (anchor){0};
+        if (generated && at.pending.sp)
+            settle_anchor(w, &at);
         if (!generated)
             step_native(w, &at);
         else if (sp_of(&at) >= w->stack_base)

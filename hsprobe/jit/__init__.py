@@ -1,0 +1,34 @@
+"""What the JIT compilers knew and were doing: `vm.jit`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from hsprobe import _core
+from hsprobe.errors import InputError
+from hsprobe.jit.records import CodeCache, Profiles, Sites
+
+if TYPE_CHECKING:
+    from hsprobe.vm import Vm
+
+
+class Jit:
+    def __init__(self, vm: Vm, session: _core.Session) -> None:
+        self._session = session
+
+    def profile(self, method: str) -> Profiles:
+        """Of `java.lang.String.indexOf`, or of one overload: `java.lang.String.indexOf(I)I`."""
+        name, parenthesis, signature = method.partition("(")
+        class_name, _, name = name.replace("::", ".").rpartition(".")
+        if not class_name or not name or not method.isprintable():
+            raise InputError(f"`{method}` names no method. Write it as java.lang.String.indexOf")
+        return _core.jit_profiles(self._session, class_name, name, parenthesis + signature)
+
+    def megamorphic(self, *, limit: int | None = None) -> Sites:
+        """The sites that met more types than the VM records, the busiest first."""
+        found = _core.jit_megamorphic(self._session)
+        return found if limit is None else Sites(found.problems, found.sites[:limit])
+
+    def code(self) -> CodeCache:
+        """The code cache's use, the compile queues, and each compiler thread's task."""
+        return _core.jit_code(self._session)

@@ -1,0 +1,156 @@
+"""An ELF file whose symbols and unwind info describe the Java frames of one stop.
+
+lldb names a frame by its pc alone, and all interpreted methods share their pcs. So each Java frame
+gets a made-up pc of its own, with a symbol, and with unwind info that gives its caller as constants.
+Only the frame that native code returns to keeps its real pc, and picks its caller by its sp.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from hsprobe.commands.printer import harmless
+from hsprobe.stacks.records import Backtrace, MixedFrame
+
+# No process has memory there.
+MADE_UP_PCS = 0xFFFF_0000_0000
+SPACING = 16
+
+RBP, RSP, RIP = 6, 7, 16
+CFA_EXPRESSION, CFA_UNDEFINED, CFA_VALUE_EXPRESSION = b"\x0f", b"\x07", b"\x16"
+CONSTANT, STACK_POINTER, EQUAL, TIMES, PLUS = b"\x0e", b"\x77\x00", b"\x29", b"\x1e", b"\x22"
+
+PROGBITS, SYMTAB, STRTAB, NOBITS = 1, 2, 3, 8
+ALLOCATED, CODE_IN_MEMORY = 0x2, 0x7  # writable too, so that lldb reads it from the process
+GLOBAL_FUNCTION = 0x12
+HEADER = struct.Struct("<16sHHIQQQIHHHHHH")
+SECTION = struct.Struct("<IIQQQQIIQQ")
+SYMBOL = struct.Struct("<IBBHQQ")
+
+
+class Place(NamedTuple):
+    pc: int
+    sp: int
+    fp: int
+
+
+class Function(NamedTuple):
+    start: int
+    size: int
+    name: str
+    callers: dict[int | None, Place | None]  # by this frame's sp, if that matters
+
+
+def leb(number: int) -> bytes:
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + leb(number >> 7)
+
+
+def constant(number: int) -> bytes:
+    return CONSTANT + struct.pack("<Q", number)
+
+
+def choice(values: dict[int | None, int]) -> bytes:
+    """A sum whose terms are 0 but for the one with the frame's sp."""
+    code = constant(values.get(None, 0))
+    for sp, value in values.items():
+        if sp is not None:
+            code += STACK_POINTER + constant(sp) + EQUAL + constant(value) + TIMES + PLUS
+    return leb(len(code)) + code
+
+
+def rules(function: Function) -> bytes:
+    callers = {sp: caller for sp, caller in function.callers.items() if caller}
+    # This names the frame. lldb takes three that share it, as inlined ones would, for a loop.
+    code = CFA_EXPRESSION + choice({None: function.start // SPACING * SPACING})
+    if not callers:
+        return code + CFA_UNDEFINED + bytes([RIP])
+    for register, part in ((RIP, 0), (RSP, 1), (RBP, 2)):
+        values = {sp: caller[part] for sp, caller in callers.items()}
+        code += CFA_VALUE_EXPRESSION + bytes([register]) + choice(values)
+    return code
+
+
+def unwind_info(functions: Iterable[Function]) -> bytes:
+    def entry(body: bytes) -> bytes:
+        body += bytes(-(len(body) + 4) % 8)
+        return struct.pack("<I", len(body)) + body
+
+    # The common entry: version 1, no augmentation, factors 1 and -8.
+    table = bytearray(entry(struct.pack("<IBBBBB", 0, 1, 0, 1, 0x78, RIP)))
+    for each in functions:
+        table += entry(struct.pack("<IQQ", len(table) + 4, each.start, each.size) + rules(each))
+    return bytes(table) + bytes(4)
+
+
+def label(frame: MixedFrame) -> str:
+    return harmless(str(frame))
+
+
+def runs_of(trace: Backtrace) -> Iterable[tuple[list[MixedFrame], Place | None]]:
+    """Each stretch of generated code, with the native frame that called it."""
+    parts = [list(run) for _, run in groupby(trace.frames, lambda f: f.kind in ("java", "stub"))]
+    for run, after in zip(parts, [*parts[1:], []]):
+        if run[0].kind in ("java", "stub"):
+            yield run, Place(after[0].pc, after[0].sp, after[0].fp) if after else None
+
+
+def plan(traces: Iterable[Backtrace]) -> list[Function]:
+    by_pc: dict[int, list[tuple[list[MixedFrame], Place | None]]] = defaultdict(list)
+    for trace in traces:
+        for run, caller in runs_of(trace):
+            by_pc[run[0].pc].append((run, caller))
+    made_up: list[Function] = []
+    real = []
+    for pc, runs in sorted(by_pc.items()):
+        names = {label(run[0]) for run, _ in runs}
+        is_own = len(names) == 1
+        callers: dict[int | None, Place | None] = {}
+        for run, caller in runs:
+            for frame in reversed(run[is_own:]):
+                start = MADE_UP_PCS + SPACING * len(made_up)
+                made_up.append(Function(start, SPACING, label(frame), {None: caller}))
+                caller = Place(start + 1, frame.sp, frame.fp)
+            callers[run[0].sp] = caller
+        # lldb looks a return address up by the byte before it.
+        real.append(Function(pc - 1, 2, names.pop() if is_own else "<Java>", callers))
+    return real + made_up
+
+
+def frame_image(traces: Iterable[Backtrace], code: Sequence[range]) -> bytes:
+    functions = plan(traces)
+    names, symbols = bytearray(1), bytearray(SYMBOL.size)
+    for each in functions:
+        section = 2 if each.start >= MADE_UP_PCS else 1
+        symbols += SYMBOL.pack(len(names), GLOBAL_FUNCTION, 0, section, each.start, each.size)
+        names += each.name.encode(errors="backslashreplace") + b"\0"
+    start, end = min(each.start for each in code), max(each.stop for each in code)
+    made_up_size = SPACING * (len(functions) + 1)
+    sections = [
+        (".text", NOBITS, CODE_IN_MEMORY, start, end - start),
+        (".text.java", NOBITS, CODE_IN_MEMORY, MADE_UP_PCS, made_up_size),
+        (".eh_frame", PROGBITS, ALLOCATED, MADE_UP_PCS + made_up_size, unwind_info(functions)),
+        (".symtab", SYMTAB, 0, 0, bytes(symbols)),
+        (".strtab", STRTAB, 0, 0, names),
+    ]
+    name_offsets = []
+    for name, *_ in sections:
+        name_offsets.append(len(names))
+        names += name.encode() + b"\0"
+    body, headers = b"", bytes(SECTION.size)
+    for name_at, (_, kind, flags, address, content) in zip(name_offsets, sections):
+        data = content if isinstance(content, (bytes, bytearray)) else b""
+        size = content if isinstance(content, int) else len(data)
+        link, first_global, row = (len(sections), 1, SYMBOL.size) if kind == SYMTAB else (0, 0, 0)
+        at = HEADER.size + len(body)
+        headers += SECTION.pack(name_at, kind, flags, address, at, size, link, first_global, 8, row)
+        body += data + bytes(-len(data) % 8)
+    shared_object, x86_64 = 3, 62
+    head = HEADER.pack(
+        *(b"\x7fELF\2\1\1", shared_object, x86_64, 1, 0, 0, HEADER.size + len(body), 0),
+        *(HEADER.size, 0, 0, SECTION.size, len(sections) + 1, len(sections)),
+    )
+    return head + body + headers

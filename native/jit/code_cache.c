@@ -1,0 +1,98 @@
+#include "jit/code_cache.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "frames/lookahead.h"
+#include "vm/flags.h"
+
+enum { UNUSED_SEGMENT = 0xff, LONGEST_NAME = 1024, TIERS = 5 };
+
+/* VMStructs lacks the field, but nothing else in a CodeHeap points to such text. */
+static const char *name_of(hs_probe *p, const hs_code_heap *heap) {
+    static const char START[HS_WORD] = {'C', 'o', 'd', 'e', 'H', 'e', 'a', 'p'};
+    for (uint64_t offset = 0; offset < hs_sizeof(p, "CodeHeap"); offset += HS_WORD) {
+        uint64_t text = hs_u64(p, heap->address + offset), first = hs_peek_word(p, text);
+        if (memcmp(&first, START, sizeof START) == 0)
+            return hs_c_string(p, text, LONGEST_NAME);
+    }
+    return "CodeCache";
+}
+
+static void add_blob(hs_probe *p, uint64_t address, uint64_t size, hs_heap_use *use) {
+    hs_ref at = hs_at(address, "nmethod");
+    const char *name = hs_c_string(p, hs_get(p, at, "_name"), LONGEST_NAME);
+    use->blobs++;
+    if (!hs_equal(name, "nmethod") && !hs_equal(name, "native nmethod"))
+        return;
+    int8_t state = (int8_t)hs_u8(p, hs_member(p, at, "_state").address);
+    use->methods++;
+    use->not_entrant += state > 0;
+    HS_PUSH(p, &use->compiled,
+            (hs_compiled_code){address, size, hs_get(p, at, "_method"),
+                               (uint32_t)hs_get(p, at, "_compile_id"),
+                               hs_u8(p, hs_member(p, at, "_comp_level").address),
+                               (int32_t)hs_get_signed(p, at, "_entry_bci"),
+                               state > 0    ? "not entrant"
+                               : state == 0 ? "in use"
+                                            : "being installed"});
+}
+
+hs_heap_use hs_read_heap_use(hs_frames *cx, const hs_code_heap *heap) {
+    hs_probe *p = cx->p;
+    hs_heap_use use = {name_of(p, heap), heap->start, heap->reserved, heap->end - heap->start};
+    uint64_t at = heap->start;
+    while (at < heap->end && hs_tick(p) &&
+           hs_u8(p, heap->segment_map + ((at - heap->start) >> heap->segment_shift)) !=
+               UNUSED_SEGMENT) {
+        hs_ref block = hs_at(at, "HeapBlock");
+        uint64_t size = hs_get(p, block, "_header._length") << heap->segment_shift;
+        if (!size || size > heap->end - at) {
+            hs_corrupt(p, at, "the block at 0x%" PRIx64 " has no possible size", at);
+            break;
+        }
+        if (hs_get(p, block, "_header._used")) {
+            use.used += size;
+            add_blob(p, at + hs_sizeof(p, block.type), size, &use);
+            hs_recover(p, "the code blob at 0x%" PRIx64, at);
+        } else {
+            use.largest_free = hs_max(use.largest_free, size);
+        }
+        at += size;
+    }
+    if (!hs_recover(p, "the rest of the code heap at 0x%" PRIx64, heap->start))
+        use.largest_free = hs_max(use.largest_free, heap->start + heap->reserved - at);
+    return use;
+}
+
+static const char *compilation_state(hs_probe *p) {
+    static const char SWITCH[] = "CompileBroker::_should_compile_new_jobs";
+    static const char *const STATES[] = {"stopped", "enabled", "disabled"};
+    if (!hs_flag_value(p, "UseCompiler", true))
+        return "disabled";
+    uint64_t state = hs_has_static(p, SWITCH) ? hs_static_value(p, SWITCH) : HS_UNKNOWN;
+    return state < HS_COUNT(STATES) ? STATES[state] : NULL;
+}
+
+void hs_read_code_cache(hs_probe *p, hs_code_cache *out) {
+    HS_AUTO_FRAMES hs_frames frames = hs_frames_begin(p);
+    if (!hs_ok(p))
+        return;
+    out->queues = hs_read_compile_queues(&frames);
+    hs_recover_part(p, "the compile queues");
+    out->compiler_threads = hs_read_compiler_threads(&frames);
+    hs_recover_part(p, "the compiler threads");
+    out->compilation = compilation_state(p);
+    hs_tier_use tiers[TIERS] = {0};
+    HS_EACH (heap, &frames.heaps) {
+        hs_heap_use use = hs_read_heap_use(&frames, heap);
+        HS_EACH (code, &use.compiled)
+            if (code->tier < TIERS)
+                tiers[code->tier] = (hs_tier_use){code->tier, tiers[code->tier].methods + 1,
+                                                  tiers[code->tier].bytes + code->size};
+        HS_PUSH(p, &out->heaps, use);
+    }
+    for (size_t i = 0; i < TIERS; i++)
+        if (tiers[i].methods)
+            HS_PUSH(p, &out->tiers, tiers[i]);
+}
