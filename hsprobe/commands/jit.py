@@ -148,9 +148,17 @@ register(
         render_profile,
         (
             Argument("method", nargs="?", metavar="CLASS.METHOD", help="a descriptor may follow"),
-            Argument("--megamorphic", action="store_true", help="rank such sites across the VM, as without a method"),
             Argument(
-                "--limit", type=positive, default=20, metavar="N", help="rank this many (default 20)"
+                "--megamorphic",
+                action="store_true",
+                help="rank such sites across the VM, as without a method",
+            ),
+            Argument(
+                "--limit",
+                type=positive,
+                default=20,
+                metavar="N",
+                help="rank this many (default 20)",
             ),
         ),
     )

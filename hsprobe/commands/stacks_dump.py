@@ -43,10 +43,6 @@ class Dump:
         # Many threads share one tuple of frames. It is kept here, so that its id stays its own.
         self._lines: dict[int, tuple[object, list[str]]] = {}
 
-    def block(self, lines: Sequence[str]) -> None:
-        for line in lines:
-            self.out.line(line)
-
     def frame_lines(self, frames: tuple[Frame, ...]) -> list[str]:
         if id(frames) not in self._lines:
             self._lines[id(frames)] = frames, [harmless(f"\tat {frame}") for frame in frames]
@@ -60,7 +56,7 @@ class Dump:
             extra.insert(0, (last, "\t- between safepoints: line and inlining are approximate"))
         for depth, line in reversed(sorted(extra, key=lambda each: each[0])):
             lines.insert(depth + 1, line)
-        self.block(lines)
+        self.out.block(lines)
         if of.broken:
             self.out.line(Styled(f"\t<stack ends early: {of.broken}>", "red"))
 
@@ -98,7 +94,7 @@ class Dump:
             lines.append(harmless(f"   Compiling: {task}") if task else "   No compile task")
         if thread.is_crashed:
             lines.append("   Crashed")
-        self.block(lines)
+        self.out.block(lines)
         self.stack(thread, thread.locks)
         lines = [""]
         if thread.synchronizers or (all_synchronizers and not thread.is_virtual):
@@ -107,7 +103,7 @@ class Dump:
                 for each in thread.synchronizers
             ]
             lines += ("   Locked ownable synchronizers:", *(owned or ["\t- None"]), "")
-        self.block(lines)
+        self.out.block(lines)
 
     def group(self, group: Group) -> None:
         kind = "virtual thread" if group.is_virtual else "thread"
@@ -174,7 +170,7 @@ def render_threads(result: Threads | Groups, call: Call, out: Printer) -> None:
             out.line(
                 f'"{other.name or ""}" tid={other.address:#018x} {dump.nid(other.os_id)} runnable'
             )
-            dump.block(["   Crashed", ""] if other.is_crashed else [""])
+            out.block(["   Crashed", ""] if other.is_crashed else [""])
     if call.options.locks:
         for lock in sorted(result.locks, key=lambda lock: -len(lock.blocked)):
             dump.lock(lock)

@@ -96,13 +96,17 @@ class JavaUnwinder(Unwinder):
         for index, shown in enumerate(groups):
             caller = groups[index + 1][0] if index + 1 < len(groups) else None
             if shown[0].kind in ("java", "stub"):
-                self._known[(shown[0].pc, shown[0].sp) if index else start] = Physical(shown, caller)
+                self._known[(shown[0].pc, shown[0].sp) if index else start] = Physical(
+                    shown, caller
+                )
 
     @staticmethod
     def _unwind_info(pending: Any, caller: MixedFrame | None) -> Any:
         pc, sp = pending.read_register("rip"), pending.read_register("rsp")
         word = gdb.lookup_type("unsigned long long")
-        info = pending.create_unwind_info(FrameId(gdb.Value(caller.sp).cast(word) if caller else sp, pc))
+        info = pending.create_unwind_info(
+            FrameId(gdb.Value(caller.sp).cast(word) if caller else sp, pc)
+        )
         # Without a pc, gdb says that the backtrace stops here.
         saved = {"rip": caller.pc, "rsp": caller.sp, "rbp": caller.fp} if caller else {}
         for name, value in saved.items():
@@ -123,7 +127,9 @@ class NamedFrame(FrameDecorator):
         java = self._frame.java
         if not java:
             return printable(str(self._frame))
-        return printable(f"{java.method} [{'native method, ' * java.method.is_native}{java.traits}]")
+        return printable(
+            f"{java.method} [{'native method, ' * java.method.is_native}{java.traits}]"
+        )
 
     def address(self) -> int:
         return int(self._frame.pc)
@@ -154,7 +160,9 @@ class JavaFilter:
                 frame.type()  # makes gdb ask the unwinder about this frame
                 if self._unwinder.enabled:
                     found = self._unwinder.known(frame.pc(), read(frame, "rsp"))
-            yield from (NamedFrame(decorator, each) for each in found.shown) if found else [decorator]
+            yield from (
+                (NamedFrame(decorator, each) for each in found.shown) if found else [decorator]
+            )
 
 
 def selected_thread() -> int | None:

@@ -41,9 +41,9 @@ static void add_frame(tracer *t, const hs_frame *frame, hs_backtrace *trace) {
     hs_probe *p = t->cx->p;
     hs_mixed_frame mixed = {"java", frame->pc, frame->sp, frame->fp, frame->chunk != NULL};
     if (frame->return_pc) {
- mixed.pc = frame->return_pc;
- mixed.sp = frame->return_sp;
- }
+        mixed.pc = frame->return_pc;
+        mixed.sp = frame->return_sp;
+    }
     for (size_t scope = 0; scope < hs_scope_count(frame); scope++) {
         mixed.java = hs_java_frame_of(t->cx, frame, scope);
         if (t->options->with_locals && hs_ok(p)) {

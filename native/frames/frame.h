@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     hs_frame_kind kind;
-    uint64_t pc, sp, fp;     /* `fp` is what rbp held, which compiled code uses for anything */
+    uint64_t pc, sp, fp; /* `fp` is what rbp held, which compiled code uses for anything */
     /* Where native code returns to it, if that is not the place that the VM has noted. */
     uint64_t return_pc, return_sp;
     const hs_site *site;     /* in generated code other than the interpreter */

@@ -66,10 +66,12 @@ static const holder_facts *holder_at(hs_frames *cx, uint64_t klass) {
 
 static const char *source_file_of(hs_probe *p, const hs_method *method, uint64_t present_pool) {
     bool in_pool = hs_exports(p, "ConstantPool", "_source_file_name_index");
-    hs_ref owner =
-        in_pool ? hs_at(method->pool, "ConstantPool") : hs_at(method->holder, "InstanceKlass");
+    /* A method handle intrinsic has a little pool of its own, with the index but not the entry. */
+    uint64_t pool =
+        in_pool && !(method->access_flags & HS_ACC_NATIVE) ? method->pool : present_pool;
+    hs_ref owner = in_pool ? hs_at(pool, "ConstantPool") : hs_at(method->holder, "InstanceKlass");
     uint64_t index = hs_get(p, owner, "_source_file_name_index");
-    return index ? hs_pool_text(p, in_pool ? method->pool : present_pool, index) : NULL;
+    return index ? hs_pool_text(p, pool, index) : NULL;
 }
 
 const hs_method *hs_method_at(hs_frames *cx, uint64_t address) {
@@ -105,7 +107,6 @@ const hs_method *hs_method_at(hs_frames *cx, uint64_t address) {
         method->signature = hs_pool_text(p, pool.address, hs_get(p, constant, "_signature_index"));
         method->source_file = source_file_of(p, method, holder->pool);
         method->is_native = method->access_flags & HS_ACC_NATIVE;
-        /* A method handle intrinsic has a pool of its own, and is native. */
         method->is_retired = pool.address != holder->pool && !method->is_native;
     }
     if (!holder || method->signature[0] != '(')

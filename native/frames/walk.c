@@ -4,15 +4,12 @@
 #include <string.h>
 
 #include "frames/cfi.h"
-#include "frames/chunks.h"
+#include "frames/continuations.h"
 #include "frames/interpreter.h"
-#include "vm/objects.h"
 #include "vm/threads.h"
 
 enum {
     LINK_AND_RETURN = 2 * HS_WORD,
-    STACK_ALIGNMENT = 16,
-    MOST_STACK_ARGUMENTS = 260 * HS_WORD,
     /* A guess at a caller stands once this many frames have followed from it. */
     CONVINCING_FRAMES = 4,
     MAX_NESTED_GUESSES = 32,
@@ -40,7 +37,7 @@ typedef struct {
     hs_cpu cpu;
     arrival how;
     anchor pending;
-    uint64_t return_pc, return_sp; /* as in a frame */
+    uint64_t return_pc, return_sp;   /* as in a frame */
     unsigned continuations, signals; /* passed so far */
     bool is_unpacking, is_done;
 } cursor;
@@ -80,7 +77,8 @@ static void take_anchor(const walker *w, cursor *at) {
 }
 
 static hs_frame frame_at(const walker *w, const cursor *at, hs_frame_kind kind) {
-    hs_frame frame = {kind, at->cpu.pc, sp_of(at), at->cpu.registers[HS_RBP], at->return_pc, at->return_sp};
+    hs_frame frame = {kind,          at->cpu.pc,   sp_of(at), at->cpu.registers[HS_RBP],
+                      at->return_pc, at->return_sp};
     hs_cpu *copy = at->how == INTERRUPTED ? hs_alloc(w->p, 1, sizeof *copy) : NULL;
     if (copy)
         *copy = at->cpu;
@@ -139,11 +137,6 @@ static void step_native(walker *w, cursor *at) {
     }
 }
 
-static bool is_return_barrier(const walker *w, uint64_t pc) {
-    static const char NAME[] = "StubRoutines::_cont_returnBarrier";
-    return hs_has_static(w->p, NAME) && pc == hs_static_value(w->p, NAME);
-}
-
 static bool is_upcall(const hs_blob *blob) { return strcasestr(blob->name, "upcall"); }
 
 static bool can_return_to(const walker *w, uint64_t pc) {
@@ -161,6 +154,9 @@ static void try_callers(walker *w, cursor *at, const hs_callers *callers, bool f
         cursor next = *at;
         next.cpu = callers->callers[i];
         next.is_done = false;
+        /* An adapter makes room for arguments, which an interpreted caller does not mind. */
+        if (hs_in_interpreter(w->cx, next.cpu.pc))
+            next.cpu.registers[HS_RSP] = hs_max(sp_of(&next), sp_of(at));
         next.return_pc = next.return_sp = 0;
         next.how = !from_java && hs_follows_call(w->p, next.cpu.pc) ? CALLED_OUT : CALLED_JAVA;
         if (sp_of(&next) < sp_of(at) || (next.how == CALLED_JAVA && !can_return_to(w, next.cpu.pc)))
@@ -195,72 +191,24 @@ static void step_interpreter(walker *w, cursor *at) {
         no_frame(w, at);
 }
 
-/* The Continuation that is mounted on the thread, or one that encloses it. */
-static uint64_t continuation_of(const walker *w, unsigned outwards) {
-    hs_probe *p = w->p;
-    const hs_java_field *field = hs_find_field(p, hs_find_class(p, "java.lang.Thread"), "cont");
-    uint64_t continuation =
-        field ? hs_load_field(p, hs_thread_object(p, w->stack->thread), field) : 0;
-    while (outwards-- && continuation)
-        continuation = hs_java_get(p, continuation, "parent");
-    if (!continuation)
-        hs_corrupt(p, w->stack->thread, "the thread runs a continuation that it does not have");
-    return continuation;
-}
-
-static bool is_continuation_method(const hs_method *method, const char *name) {
-    return method && strcmp(method->name, name) == 0 &&
-           strcmp(method->class_name, "jdk.internal.vm.Continuation") == 0;
-}
-
-static const hs_blob *continuation_entry_code(const walker *w) {
-    hs_probe *p = w->p;
-    hs_words methods = hs_declared_methods(p, hs_find_class(p, "jdk.internal.vm.Continuation"));
-    HS_EACH (method, &methods)
-        if (is_continuation_method(hs_method_at(w->cx, *method), "enterSpecial"))
-            return hs_blob_at(w->cx, hs_get(p, hs_at(*method, "Method"), "_code"));
-    return NULL;
-}
-
-static bool returns_to_run(const walker *w, uint64_t sp) {
-    hs_frame caller = {.pc = hs_u64(w->p, sp - HS_WORD), .sp = sp};
-    caller.fp = hs_u64(w->p, sp - LINK_AND_RETURN);
-    bool found = hs_in_interpreter(w->cx, caller.pc)
-                     ? hs_describe_interpreted_frame(w->cx, &caller)
-                     : hs_describe_code_frame(w->cx, &caller) && caller.is_described;
-    hs_forget(w->p);
-    return found && hs_is_java_frame(&caller) &&
-           is_continuation_method(hs_scope_of(&caller, 0).method, "run");
-}
-
 static void pass_continuation_entry(const walker *w, cursor *at) {
     HS_EACH (frame, &w->stack->frames)
         frame->is_virtual = true;
     at->continuations++;
 }
 
-/* The older frames are still in the heap. After them comes the frame that entered the
- * continuation, which lies above the arguments of the oldest frame on the stack. */
-static void step_return_barrier(walker *w, cursor *at) {
+/* The older frames are still in the heap. After them comes the frame that entered the continuation.
+ */
+static void step_into_heap(walker *w, cursor *at) {
     hs_probe *p = w->p;
-    hs_walk_continuation(w->cx, continuation_of(w, at->continuations), w->stack);
-    const hs_blob *entry = continuation_entry_code(w);
-    uint64_t first = hs_align_up(sp_of(at), STACK_ALIGNMENT);
-    for (uint64_t sp = first; entry && sp < first + MOST_STACK_ARGUMENTS && hs_ok(p);
-         sp += STACK_ALIGNMENT) {
-        uint64_t top = sp + entry->frame_size;
-        if (!returns_to_run(w, top))
-            continue;
-        hs_frame frame = frame_at(w, at, HS_FRAME_COMPILED);
-        frame.site = hs_site_at(w->cx, entry->verified_entry);
-        frame.method = entry->method;
-        frame.is_described = true;
-        hs_push_frame(p, w->stack, frame);
-        pass_continuation_entry(w, at);
-        move(at, hs_u64(p, top - HS_WORD), top, hs_u64(p, top - LINK_AND_RETURN), CALLED_JAVA);
-        return;
-    }
-    no_frame(w, at);
+    hs_frame entry = frame_at(w, at, HS_FRAME_COMPILED);
+    hs_walk_mounted_chunks(w->cx, at->continuations, w->stack);
+    uint64_t top = hs_find_continuation_entry(w->cx, w->stack->thread, at->continuations, &entry);
+    if (!top)
+        no_frame(w, at);
+    hs_push_frame(p, w->stack, entry);
+    pass_continuation_entry(w, at);
+    move(at, hs_u64(p, top - HS_WORD), top, hs_u64(p, top - LINK_AND_RETURN), CALLED_JAVA);
 }
 
 static uint64_t upcall_anchor(const walker *w, const hs_frame *frame) {
@@ -286,14 +234,19 @@ static void step_code(walker *w, cursor *at) {
     frame.is_described |= at->how == ANCHORED && blob->frame_size && !is_java_code;
     if (frame.is_described) {
         hs_push_frame(p, w->stack, frame);
-        if (is_continuation_method(frame.method, "enterSpecial"))
+        if (hs_is_continuation_method(frame.method, "enterSpecial"))
             pass_continuation_entry(w, at);
         uint64_t top = frame.sp + blob->frame_size;
         uint64_t pc = hs_u64(p, top - HS_WORD);
         /* A stub may be called from elsewhere than a Java call site. */
         move(at, pc, top, hs_u64(p, top - LINK_AND_RETURN), frame.method ? CALLED_JAVA : ANCHORED);
-    } else if (!blob->method && is_return_barrier(w, frame.pc)) {
-        step_return_barrier(w, at);
+    } else if (!blob->method && hs_is_return_barrier(p, frame.pc)) {
+        step_into_heap(w, at);
+    } else if (at->how != CALLED_JAVA && hs_is_thawing(w->cx, &frame)) {
+        hs_push_frame(p, w->stack, frame);
+        at->return_pc = at->return_sp = 0;
+        at->cpu.pc++; /* so that a debugger tells the two frames apart */
+        step_into_heap(w, at);
     } else if (at->how != CALLED_JAVA) {
         hs_push_frame(p, w->stack, frame);
         hs_callers callers = hs_look_ahead(w->cx, blob, &at->cpu);

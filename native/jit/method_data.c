@@ -95,8 +95,8 @@ static bool shape_fits(const reader *in) {
 
 static bool choose_shape(reader *in) {
     hs_probe *p = in->cx->p;
-    uint64_t rows = hs_bounded(p, hs_flag_value(p, "TypeProfileWidth", 2), WIDEST_PROFILE,
-                               "TypeProfileWidth");
+    uint64_t rows =
+        hs_bounded(p, hs_flag_value(p, "TypeProfileWidth", 2), WIDEST_PROFILE, "TypeProfileWidth");
     uint64_t method_rows = (uint8_t)hs_flag_value(p, "MethodProfileWidth", 0);
     const shape shapes[] = {{rows}, {rows, 1, 2 * method_rows}, {rows, 1}};
     for (size_t i = 0; i < HS_COUNT(shapes); i++) {
@@ -121,8 +121,10 @@ static bool open_data(hs_frames *cx, uint64_t address, reader *in) {
         .bci_at = hs_offset(p, "DataLayout", "_header._struct._bci"),
         .traps_at = has_traps ? hs_offset(p, "DataLayout", "_header._struct._traps") : 0,
     };
-    return hs_ok(p) && (choose_shape(in) || hs_corrupt(p, address, "the profile at 0x%" PRIx64
-                                                       " is not a row of records", address));
+    return hs_ok(p) &&
+           (choose_shape(in) ||
+            hs_corrupt(p, address, "the profile at 0x%" PRIx64 " is not a row of records",
+                       address));
 }
 
 static void fit_method_data(hs_probe *p) {
@@ -139,7 +141,8 @@ static void fit_method_data(hs_probe *p) {
     const hs_words *classes = hs_classes(p);
     for (size_t i = 0; i < classes->count && tested < METHODS_TESTED && hs_ok(p); i++) {
         uint64_t klass = classes->items[i];
-        hs_words methods = hs_is_instance_class(p, klass) ? hs_declared_methods(p, klass) : (hs_words){0};
+        hs_words methods =
+            hs_is_instance_class(p, klass) ? hs_declared_methods(p, klass) : (hs_words){0};
         HS_EACH (method, &methods) {
             uint64_t data = hs_get(p, hs_at(*method, "Method"), "_method_data");
             reader in;
@@ -166,9 +169,9 @@ static const char *bytecode_name(unsigned code) {
         "ifeq",      "ifne",      "iflt",      "ifge",      "ifgt",      "ifle",      "if_icmpeq",
         "if_icmpne", "if_icmplt", "if_icmpge", "if_icmpgt", "if_icmple", "if_acmpeq", "if_acmpne"};
     static const char *const OTHERS[UINT8_MAX + 1] = {
-        [HS_AASTORE] = "aastore",         [HS_TABLESWITCH] = "tableswitch",
+        [HS_AASTORE] = "aastore",           [HS_TABLESWITCH] = "tableswitch",
         [HS_LOOKUPSWITCH] = "lookupswitch", [HS_CHECKCAST] = "checkcast",
-        [HS_INSTANCEOF] = "instanceof",   [HS_IFNULL] = "ifnull",
+        [HS_INSTANCEOF] = "instanceof",     [HS_IFNULL] = "ifnull",
         [HS_IFNONNULL] = "ifnonnull"};
     return hs_is_invoke(code)                    ? CALLS[code - HS_INVOKEVIRTUAL]
            : code - HS_IFEQ < HS_COUNT(BRANCHES) ? BRANCHES[code - HS_IFEQ]
@@ -200,7 +203,8 @@ static void read_receivers(const reader *in, uint64_t at, hs_type_site *site) {
     uint64_t rest = count_in(in, at, 0) + (in->shape.before_rows ? count_in(in, at, 1) : 0);
     site->count = rest;
     for (uint64_t row = 0; row < in->shape.rows; row++) {
-        uint64_t klass = cell(in, at, first + 2 * row), count = count_in(in, at, first + 2 * row + 1);
+        uint64_t klass = cell(in, at, first + 2 * row),
+                 count = count_in(in, at, first + 2 * row + 1);
         if (!klass)
             continue;
         site->count += count;
@@ -254,7 +258,8 @@ static hs_branch read_branch(const reader *in, uint64_t at, hs_bytecode op) {
                     hs_switch_target(op, way), count_in(in, at, 1 + 2 * way));
         add_way(in, &branch, "default", hs_switch_target(op, 0), count_in(in, at, 1));
     } else {
-        add_way(in, &branch, "taken", op.bci + (uint32_t)hs_operand(op.operands, 2), count_in(in, at, 0));
+        add_way(in, &branch, "taken", op.bci + (uint32_t)hs_operand(op.operands, 2),
+                count_in(in, at, 0));
         add_way(in, &branch, "not taken", op.bci + op.length, count_in(in, at, 2));
     }
     HS_EACH (way, &branch.ways)
@@ -281,7 +286,8 @@ void hs_read_method_data(hs_frames *cx, uint64_t method_data, hs_type_sites *sit
         if (tag == BITS || tag == JUMP || tag == RET || (!branches && !overflows(&in, at)))
             continue;
         if (!in.method) {
-            if (!(in.method = hs_method_at(cx, hs_get(p, hs_at(method_data, "MethodData"), "_method"))))
+            if (!(in.method =
+                      hs_method_at(cx, hs_get(p, hs_at(method_data, "MethodData"), "_method"))))
                 return;
             in.code = hs_read_code(p, in.method);
         }

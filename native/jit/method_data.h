@@ -22,7 +22,8 @@ typedef struct {
      * does not depend on a receiver. */
     uint32_t morphism;
     bool is_megamorphic;
-    bool may_have_more; /* its rows are full, and the VM does not always count what overflows here */
+    bool
+        may_have_more; /* its rows are full, and the VM does not always count what overflows here */
     uint64_t others;
     HS_VEC(hs_seen_type) types; /* the most frequent first */
     bool saw_null, has_trapped;

@@ -24,15 +24,17 @@ static void read_traps(hs_probe *p, hs_ref data, hs_method_profile *profile) {
     for (uint64_t i = 1; i < hs_min(names.size / HS_WORD, room) && hs_ok(p); i++) {
         uint8_t count = hs_u8(p, history + i);
         if (count)
-            HS_PUSH(p, &profile->traps,
-                    (hs_trap){hs_c_string(p, hs_u64(p, names.address + i * HS_WORD), LONGEST_REASON),
-                              count});
+            HS_PUSH(
+                p, &profile->traps,
+                (hs_trap){hs_c_string(p, hs_u64(p, names.address + i * HS_WORD), LONGEST_REASON),
+                          count});
     }
 }
 
 static hs_method_profile read_profile(hs_frames *cx, const hs_method *method) {
     hs_probe *p = cx->p;
-    hs_method_profile profile = {method, method->access_flags, method->max_locals, method->max_stack};
+    hs_method_profile profile = {method, method->access_flags, method->max_locals,
+                                 method->max_stack};
     hs_ref at = hs_at(method->address, "Method"), data = hs_follow(p, at, "_method_data");
     /* Counting moves from the one to the other when profiling begins. */
     const hs_ref owners[] = {hs_follow(p, at, "_method_counters"), data};
@@ -69,7 +71,8 @@ static const char *with_name(hs_probe *p, const char *list, const char *name, si
 
 static void refuse_class(hs_probe *p, const char *name) {
     const hs_words *classes = hs_classes(p);
-    const char *similar = "", *ending = hs_format(p, ".%s", name), *inner = hs_format(p, "$%s", name);
+    const char *similar = "", *ending = hs_format(p, ".%s", name),
+               *inner = hs_format(p, "$%s", name);
     size_t count = 0;
     HS_EACH (klass, classes) {
         const char *full = hs_class_name(p, *klass);
@@ -77,8 +80,8 @@ static void refuse_class(hs_probe *p, const char *name) {
             similar = with_name(p, similar, full, &count);
     }
     hs_fail(p, HS_BAD_INPUT, "no class `%s` is loaded. %s%.*s", name,
-            count ? "Try" : "Give its full name, with the package", (int)(strlen(similar) - (count > 0)),
-            similar);
+            count ? "Try" : "Give its full name, with the package",
+            (int)(strlen(similar) - (count > 0)), similar);
 }
 
 void hs_read_profiles(hs_probe *p, const hs_method_query *query, hs_method_profiles *out) {
@@ -88,7 +91,8 @@ void hs_read_profiles(hs_probe *p, const hs_method_query *query, hs_method_profi
     const char *others = "";
     size_t other_count = 0;
     HS_EACH (klass, &classes) {
-        hs_words methods = hs_is_instance_class(p, *klass) ? hs_declared_methods(p, *klass) : (hs_words){0};
+        hs_words methods =
+            hs_is_instance_class(p, *klass) ? hs_declared_methods(p, *klass) : (hs_words){0};
         HS_EACH (address, &methods) {
             const hs_method *method = hs_method_at(&frames, *address);
             if (method && hs_equal(method->name, query->name) &&
@@ -103,7 +107,8 @@ void hs_read_profiles(hs_probe *p, const hs_method_query *query, hs_method_profi
         refuse_class(p, query->class_name);
     else if (!out->methods.count)
         hs_fail(p, HS_BAD_INPUT, "%s declares no method `%s%s`. It has%.*s", query->class_name,
-                query->name, query->signature, (int)(other_count ? strlen(others) - 1 : strlen(" none")),
+                query->name, query->signature,
+                (int)(other_count ? strlen(others) - 1 : strlen(" none")),
                 other_count ? others : " none");
     add_versions(&frames, out);
 }
@@ -119,7 +124,8 @@ void hs_find_megamorphic_sites(hs_probe *p, hs_megamorphic_sites *out) {
     uint64_t data_offset = hs_offset(p, "Method", "_method_data");
     for (size_t i = 0; i < classes->count && hs_ok(p); i++) {
         uint64_t klass = classes->items[i];
-        hs_words methods = hs_is_instance_class(p, klass) ? hs_declared_methods(p, klass) : (hs_words){0};
+        hs_words methods =
+            hs_is_instance_class(p, klass) ? hs_declared_methods(p, klass) : (hs_words){0};
         hs_recover(p, "the methods of the class at 0x%" PRIx64, klass);
         HS_EACH (method, &methods) {
             uint64_t data = hs_u64(p, *method + data_offset);

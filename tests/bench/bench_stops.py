@@ -20,7 +20,7 @@ def main():
             samples = sampling.take(jvm, STOPS)
         wrong, checked = sampling.wrong_edges(samples, jdk, class_path(jdk))
         for trace in [*samples.broken[:5], *(samples.edges[edge] for edge in wrong[:5])]:
-            print(f"    {trace.broken or 'wrong'}:", *trace.frames[:8], sep="\n      ")
+            print(f"    {trace.broken or 'wrong'}:", *trace.frames[:12], sep="\n      ")
         for edge in wrong[:5]:
             print("    no such call:", *edge)
         whole = 1 - len(samples.broken) / samples.stacks

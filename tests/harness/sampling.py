@@ -1,18 +1,20 @@
 """Stops a busy JVM at random, and holds each stack against the bytecodes that javap shows."""
 
+import os
 import random
 import re
 import time
 import warnings
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import hsprobe
 
 # These have no class file, and a method handle's call leads to any method at all.
 GENERATED = re.compile(r"\$\$Lambda|LambdaForm\$|\$Holder$|\$Proxy|Generated|/0x")
-MEMBER = re.compile(r'^  \S.*?([^ (]*)(?:\(.*)?;\n +descriptor: (\(.*)\n((?:    .*\n)*)', re.M)
-CALL = re.compile(r'^ +(\d+): invoke\w+ .*// \w+ (?:#\d+:)?(?:(.*)\.)?"?([^".]*)"?:(\(.*)$', re.M)
+MEMBER = re.compile(r"^ .*? ([^ (\n]+)\(.*;\n +descriptor: (\(.*)\n((?:    .*\n)*)", re.M)
+CALL = re.compile(r'^ +(\d+): invoke\w+ .*// \w+ (?:#\d+:)?(?:(.*)\.)?"?([\w$<>]+)"?:(\(.*)$', re.M)
 
 
 @dataclass
@@ -38,7 +40,9 @@ def add(samples, trace):
         samples.broken.append(trace)
     if frames and frames[0].kind != "native":
         samples.running += 1
-        samples.tops[frames[0].java.kind if frames[0].java else frames[0].stub.split(" of ")[0]] += 1
+        samples.tops[
+            frames[0].java.kind if frames[0].java else frames[0].stub.split(" of ")[0]
+        ] += 1
     for callee, caller in zip(frames, frames[1:]):
         if callee.java and caller.java:
             edge = identity(caller.java.method), caller.java.bci, identity(callee.java.method)
@@ -48,6 +52,9 @@ def add(samples, trace):
 
 def take(jvm, stops):
     samples = Samples()
+    for task in os.listdir(f"/proc/{jvm.pid}/task"):  # or it would starve us
+        with suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, int(task), 10)
     with warnings.catch_warnings(), hsprobe.attach(jvm.pid) as vm:
         warnings.simplefilter("ignore", hsprobe.PartialResultWarning)
         for _ in range(stops):
@@ -62,7 +69,9 @@ def calls_in(jdk, class_path, classes):
     """{(class, method, descriptor): {bci: (class, name, descriptor)}}"""
     calls = {}
     said = jdk.run("javap", "-p", "-c", "-s", "-cp", class_path, *classes)
-    for name, body in re.findall(r"^\S*[^{\n]*?(?:class|interface) ([\w.$]+).*{\n((?:.*\n)*?)}$", said, re.M):
+    for name, body in re.findall(
+        r"^\S*[^{\n]*?(?:class|interface) ([\w.$]+).*{\n((?:.*\n)*?)}$", said, re.M
+    ):
         body = body.replace("  static {};", "  static <clinit>();")
         for method, descriptor, code in MEMBER.findall(body):
             sites = {int(bci): tuple(target) for bci, *target in CALL.findall(code)}
