@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from hsprobe import _core
 from hsprobe.errors import Error, UnavailableError
-from hsprobe.records import Problem, Result
+from hsprobe.records import Problem, Result, human_size
 
 if TYPE_CHECKING:
     from hsprobe.vm import Vm
@@ -20,6 +20,11 @@ class Row:
     reserved: int  # address space
     committed: int  # of that, what is a file's or can be written or run
     resident: int | None  # a core does not record this
+
+    @property
+    def weight(self) -> int:
+        """The best measure that there is."""
+        return self.committed if self.resident is None else self.resident
 
 
 class RawLedger(NamedTuple):
@@ -46,9 +51,32 @@ class Ledger(Result):
         nothing = Row(owner, 0, 0, self.total.resident and 0)
         return next((row for row in self.rows if row.owner == owner), nothing)
 
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """Headings and rows, for people."""
+        headings = [
+            "Owner",
+            ">Reserved",
+            ">Committed",
+            *[">Resident"] * (self.total.resident is not None),
+        ]
+        sizes = [
+            (row.owner, row.reserved, row.committed, row.resident) for row in (*self, self.total)
+        ]
+        return headings, [
+            [owner, *(human_size(n) for n in rest if n is not None)] for owner, *rest in sizes
+        ]
 
-def weight(row: Row) -> int:
-    return row.committed if row.resident is None else row.resident
+    def notes(self) -> Iterator[str]:
+        if self.total.resident is None:
+            yield "Committed memory can be used; a core does not record how much of it was in RAM."
+        if self.allocator not in ("glibc", None):
+            yield f"{self.allocator} replaces malloc here, and its memory counts as unexplained."
+        elif self.tracked_malloc is not None:
+            used = self["malloc, in use"].committed + self["direct buffers"].committed
+            yield (
+                f"Of {human_size(used)} from malloc, direct buffers included, NMT accounts for "
+                f"{human_size(self.tracked_malloc)}. The rest is native libraries' and malloc's own."
+            )
 
 
 def read_ledger(vm: Vm, session: _core.Session) -> Ledger:
@@ -62,7 +90,7 @@ def read_ledger(vm: Vm, session: _core.Session) -> Ledger:
             pass
         except Error as cause:
             problems.append(Problem("NMT's share of malloc", str(cause)))
-    rows = tuple(sorted(raw.rows, key=weight, reverse=True))
+    rows = tuple(sorted(raw.rows, key=lambda row: row.weight, reverse=True))
     resident = [row.resident for row in rows if row.resident is not None]
     total = Row(
         "total",

@@ -106,3 +106,10 @@ def to_json(value: object) -> Any:
     if isinstance(value, Sequence):
         return [to_json(item) for item in value]
     raise TypeError(f"a {type(value).__name__} has no JSON form")
+
+
+def human_size(size: int) -> str:
+    for unit, shift in (("T", 40), ("G", 30), ("M", 20), ("K", 10)):
+        if abs(size) >= 1 << shift:
+            return f"{size / (1 << shift):.1f}".removesuffix(".0") + unit
+    return f"{size}B"

@@ -37,6 +37,25 @@ class State(Result):
     compressed_class_pointers: bool
     compact_headers: bool
     crash: str | None  # the VM's own account of a fatal error
+    crash_kind: (
+        str | None
+    )  # "signal", "assertion" or "OutOfMemoryError"; "none" if it has not failed
+    out_of_memory_errors: int | None  # thrown for the heap or metaspace so far
+
+    def stop(self, identity: Identity) -> tuple[str, str]:
+        """The kind of stop, and a sentence on it."""
+        if self.crash:
+            return self.crash_kind or "unknown", f"crashed: {self.crash}"
+        if identity.signal:
+            import signal
+
+            name = next((s.name for s in signal.Signals if s == identity.signal), identity.signal)
+            if self.crash_kind is None:
+                return "unknown", f"signal {name}"
+            return "outside dump", f"signal {name}, with no fatal error recorded by the VM"
+        return (
+            ("outside dump", "dumped from outside") if identity.kind == "core" else ("running",) * 2
+        )
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Union
 
 from hsprobe import _core
+from hsprobe.files import output_file
 from hsprobe.layout import Layouts
-from hsprobe.runtime import Activity, Flags, Identity, Info, Properties
+from hsprobe.runtime import Activity, Flags, Identity, Info, Properties, State
 
 # Each topic is imported on first use, to keep the start-up short.
 if TYPE_CHECKING:
@@ -22,7 +23,9 @@ if TYPE_CHECKING:
     from hsprobe.layout_report import TypeLayout
     from hsprobe.memory import Ledger
     from hsprobe.nmt import Nmt
+    from hsprobe.records import Problem
     from hsprobe.refs import Refs
+    from hsprobe.report.records import Triage
     from hsprobe.snapshot import Snapshot
     from hsprobe.stacks import Stacks
 
@@ -31,6 +34,8 @@ StrPath = Union[str, "os.PathLike[str]"]
 
 class Vm:
     """One JVM. On a live process each call pauses it anew and sees that moment."""
+
+    caveats: tuple[Problem, ...] = ()  # of every answer, such as that the core is truncated
 
     def __init__(
         self,
@@ -68,8 +73,28 @@ class Vm:
         from hsprobe.layout_report import topic_layouts
 
         source, topics = self.layouts.load(), topic_layouts(self, self._session)
-        state = _core.vm_state(self._session)
-        return Info(**vars(self.identity), **vars(state), layout_source=source, layouts=topics)
+        return Info(
+            **vars(self.identity), **vars(self.state()), layout_source=source, layouts=topics
+        )
+
+    def state(self) -> State:
+        """Quicker than `info`, as it does not try each topic's layouts."""
+        return _core.vm_state(self._session)
+
+    def report(
+        self, *, strings: bool = False, html: StrPath | None = None, force: bool = False
+    ) -> Triage:
+        """The first answer. With `html`, it is also written as one page."""
+        from hsprobe.report import make_report
+
+        if html is None:
+            return make_report(self, strings)
+        from hsprobe.report.page import render_page
+
+        with output_file(html, force=force) as file:
+            triage = make_report(self, strings)
+            file.write(render_page(triage, [*self.caveats, *triage.problems]).encode())
+        return triage
 
     def flags(self) -> Flags:
         return _core.vm_flags(self._session)

@@ -27,16 +27,12 @@ def cell(region: Region) -> Styled:
     return Styled(letter if half_full else letter.lower(), STYLES[region.generation])
 
 
-def write_map(regions: tuple[Region, ...], out: Printer) -> None:
-    step = -(-len(regions) // MAP_CELLS)
-    shown = [
-        max(regions[at : at + step], key=lambda region: region.used)
-        for at in range(0, len(regions), step)
-    ]
+def write_map(result: Regions, out: Printer) -> None:
+    shown = result.fullest(MAP_CELLS)
     out.line()
     for at in range(0, len(shown), MAP_WIDTH):
         out.line(f"{shown[at].start:#014x}  ", *map(cell, shown[at : at + MAP_WIDTH]))
-    scale = f"the fullest of {step} regions" if step > 1 else "a region"
+    scale = "a region" if len(shown) == len(result.regions) else "the fullest of some neighbours"
     out.line(Styled(f"A letter is the type of {scale}: small if under half full.", "dim"))
 
 
@@ -59,22 +55,13 @@ def render_regions(result: Regions, call: Call, out: Printer) -> None:
             if each.type != "free" or call.options.all
         ),
     )
-    by_type: dict[str, list[Region]] = {}
-    for region in result:
-        by_type.setdefault(region.type, []).append(region)
     out.line()
     out.table(
         ["Type", ">Regions", ">Capacity", ">Used"],
-        (
-            (
-                *(name, len(group), human_size(sum(each.end - each.start for each in group))),
-                human_size(sum(each.used for each in group)),
-            )
-            for name, group in sorted(by_type.items())
-        ),
+        ((name, count, *map(human_size, sizes)) for name, count, *sizes in result.by_type()),
     )
     if out.terminal and result.regions:
-        write_map(result.regions, out)
+        write_map(result, out)
 
 
 def run_histogram(call: Call) -> Histogram:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Callable
 
+from hsprobe.records import human_size as human_size
+
 STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
 LINES_PER_WRITE = 1000
 
@@ -15,13 +17,6 @@ _UNSAFE = re.compile("[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 def harmless(text: str) -> str:
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
-
-
-def human_size(size: int) -> str:
-    for unit, shift in (("T", 40), ("G", 30), ("M", 20), ("K", 10)):
-        if abs(size) >= 1 << shift:
-            return f"{size / (1 << shift):.1f}".removesuffix(".0") + unit
-    return f"{size}B"
 
 
 class Styled:

@@ -2,22 +2,12 @@
 
 from __future__ import annotations
 
-import signal
 from dataclasses import replace
 
 from hsprobe.commands import Argument, Call, Command, register
 from hsprobe.commands.printer import Printer, human_size
 from hsprobe.errors import InputError
 from hsprobe.runtime import Flags, FlagValue, Info, Properties
-
-
-def stop_cause(info: Info) -> str:
-    if info.crash:
-        return f"crashed: {info.crash}"
-    if info.signal:
-        name = next((each.name for each in signal.Signals if each == info.signal), info.signal)
-        return f"signal {name}, with no fatal error recorded by the VM"
-    return "dumped from outside" if info.kind == "core" else "running"
 
 
 def render_info(info: Info, call: Call, out: Printer) -> None:
@@ -30,7 +20,7 @@ def render_info(info: Info, call: Call, out: Printer) -> None:
         [
             ("Target", f"{info.kind}, pid {info.pid}"),
             ("Cut short by", human_size(info.missing_bytes) if info.missing_bytes else None),
-            ("State", stop_cause(info)),
+            ("State", info.stop(info)[1]),
             ("Java", f"{info.release} (VM {info.version})"),
             ("VM", info.description),
             ("libjvm", info.libjvm),

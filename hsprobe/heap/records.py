@@ -37,6 +37,22 @@ class Regions(Result):
     def __iter__(self) -> Iterator[Region]:
         return iter(self.regions)
 
+    def by_type(self) -> list[tuple[str, int, int, int]]:
+        """Each type with its number of regions, their capacity and their used bytes."""
+        groups: dict[str, list[Region]] = {}
+        for region in self:
+            groups.setdefault(region.type, []).append(region)
+        return [
+            (name, len(group), sum(r.end - r.start for r in group), sum(r.used for r in group))
+            for name, group in sorted(groups.items())
+        ]
+
+    def fullest(self, most: int) -> list[Region]:
+        """For a map: all the regions, or the fullest of each run of neighbours if there are more."""
+        step = max(-(-len(self.regions) // most), 1)
+        runs = (self.regions[at : at + step] for at in range(0, len(self.regions), step))
+        return [max(run, key=lambda region: region.used) for run in runs]
+
 
 @dataclass(frozen=True)
 class ClassCount:

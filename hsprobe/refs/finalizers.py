@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from hsprobe.errors import Error
@@ -21,6 +21,7 @@ LOOPS = {
     "jdk.internal.ref.CleanerImpl.run",
     "java.nio.BufferCleaner$CleaningRunnable.run",
 }
+LOOP_DEPTH = 5
 # Each calls the application's code.
 CALLERS = ("invokeFinalize", "performCleanup", "clean")
 JDK_PACKAGES = ("java.", "jdk.internal.", "sun.misc.")
@@ -67,16 +68,21 @@ def _sentences(found: Registered, by_loop: dict[str, Consumer]) -> Iterator[str]
         yield "No object is registered for finalization."
 
 
+def consumers_in(threads: Iterable[Thread]) -> Iterator[tuple[str, Consumer]]:
+    """Each with the method that is its loop."""
+    for thread in threads:
+        for loop in LOOPS.intersection(str(frame.method) for frame in thread.frames[-LOOP_DEPTH:]):
+            yield loop, _consumer(thread)
+
+
 def diagnose(vm: Vm, found: Registered) -> Finalizers:
-    problems, consumers, by_loop = list(found.problems), [], {}
+    problems, consumers = list(found.problems), []
     try:
         dump = vm.stacks.threads(search_heap=False)
         problems += dump.problems
-        for thread in dump:
-            for loop in LOOPS.intersection(str(frame.method) for frame in thread.frames):
-                by_loop[loop] = _consumer(thread)
-                consumers.append(by_loop[loop])
+        consumers = list(consumers_in(dump))
     except Error as cause:
         problems.append(Problem("what the Finalizer and Cleaner threads are doing", str(cause)))
-    diagnosis = tuple(_sentences(found, by_loop))
-    return Finalizers(tuple(dict.fromkeys(problems)), found.classes, tuple(consumers), diagnosis)
+    diagnosis = tuple(_sentences(found, dict(consumers)))
+    threads = tuple(each for _, each in consumers)
+    return Finalizers(tuple(dict.fromkeys(problems)), found.classes, threads, diagnosis)

@@ -6,13 +6,25 @@
 enum { LONGEST_NAME = 1024 };
 
 typedef struct {
-    uint64_t instances, bytes;
+    unsigned band_shift;
+    struct {
+        uint64_t instances, bytes, bands;
+    } classes[];
 } tally;
 
 static void count(void *context, hs_reader *reader, const hs_object *object) {
-    tally *entry = (tally *)context + object->shape->index;
-    entry->instances++;
-    entry->bytes += object->size;
+    tally *own = context;
+    own->classes[object->shape->index].instances++;
+    own->classes[object->shape->index].bytes += object->size;
+    own->classes[object->shape->index].bands |= hs_band_of(object->address, own->band_shift);
+}
+
+static void leave_bands(hs_bands *bands, const hs_walk *walk, size_t class_count) {
+    if (bands->by_class || !(bands->by_class = calloc(class_count + 1, sizeof *bands->by_class)))
+        return;
+    for (size_t n = 0; n < walk->context_count; n++)
+        for (size_t i = 0; i < class_count; i++)
+            bands->by_class[i] |= ((const tally *)walk->contexts[n])->classes[i].bands;
 }
 
 static const char *describe_module(hs_probe *p, uint64_t module) {
@@ -46,16 +58,24 @@ static int largest_first(const void *left, const void *right) {
 void hs_read_histogram(hs_probe *p, bool only_live, hs_histogram *out) {
     const hs_words *classes = hs_classes(p);
     hs_walk walk = {"Counting objects", count, {0}, hs_walker_count(p), only_live};
-    for (size_t i = 0; i < walk.context_count; i++)
-        walk.contexts[i] = hs_alloc(p, classes->count + 1, sizeof(tally));
+    hs_bands *bands = hs_heap_bands(p);
+    for (size_t i = 0; i < walk.context_count && bands; i++) {
+        tally *own = walk.contexts[i] =
+            hs_alloc(p, classes->count + 1, sizeof *own + sizeof *own->classes);
+        if (own)
+            own->band_shift = bands->shift;
+    }
     hs_walk_heap(p, &walk);
+    /* Not after damage, which each search must meet and report itself. */
+    if (bands && hs_ok(p) && !only_live && !p->problems.count)
+        leave_bands(bands, &walk, classes->count);
     out->reachable_only = only_live || hs_current_collector(p)->must_trace;
     HS_AUTO_MAP hs_map modules = {0};
     for (size_t i = 0; i < classes->count && hs_ok(p); i++) {
         hs_class_count row = {.address = classes->items[i]};
         for (size_t n = 0; n < walk.context_count; n++) {
-            row.instances += ((tally *)walk.contexts[n])[i].instances;
-            row.bytes += ((tally *)walk.contexts[n])[i].bytes;
+            row.instances += ((tally *)walk.contexts[n])->classes[i].instances;
+            row.bytes += ((tally *)walk.contexts[n])->classes[i].bytes;
         }
         if (!row.instances)
             continue;

@@ -19,14 +19,27 @@ hs_words hs_find_instances(hs_probe *p, hs_instance_query query) {
     bool *wanted = query.classes.count ? hs_alloc(p, classes->count + 1, sizeof *wanted) : NULL;
     if (!wanted)
         return (hs_words){0};
+    HS_AUTO_MAP hs_map named = {0};
+    HS_EACH (klass, &query.classes)
+        hs_map_put(&named, *klass, wanted, &p->error);
+    uint64_t super_offset = hs_offset(p, "Klass", "_super");
     for (size_t i = 0; i < classes->count && hs_tick(p); i++) {
-        HS_EACH (klass, &query.classes)
-            wanted[i] |= query.with_subclasses ? hs_is_subclass(p, classes->items[i], *klass)
-                                               : classes->items[i] == *klass;
+        uint64_t klass = classes->items[i];
+        for (size_t depth = 0;
+             query.with_subclasses && klass && !hs_map_get(&named, klass) && depth < classes->count;
+             depth++)
+            klass = hs_u64(p, klass + super_offset);
+        wanted[i] = klass && hs_map_get(&named, klass);
         hs_recover(p, "the objects of a damaged class");
     }
     finder finders[HS_MAX_WALKERS] = {0};
     hs_walk walk = {"Searching the heap", collect, {0}, hs_walker_count(p), query.only_live};
+    const hs_bands *bands = hs_heap_bands(p);
+    if (bands && bands->by_class) {
+        walk.skipped_bands = UINT64_MAX;
+        for (size_t i = 0; i < classes->count; i++)
+            walk.skipped_bands &= wanted[i] ? ~bands->by_class[i] : UINT64_MAX;
+    }
     for (size_t i = 0; i < walk.context_count; i++) {
         finders[i].wanted = wanted;
         walk.contexts[i] = &finders[i];

@@ -21,6 +21,7 @@ typedef struct {
     const hs_walk *walk;
     hs_scan_plan plan;
     uint64_t total;
+    unsigned band_shift;
     atomic_size_t next_region, damaged;
     atomic_uint_fast64_t done;
     atomic_bool stopped;
@@ -42,6 +43,28 @@ size_t hs_walker_count(hs_probe *p) {
     return hs_min((uint64_t)CPU_COUNT(&cpus), HS_MAX_WALKERS);
 }
 
+static void fill_bands(hs_probe *p, void *block) {
+    const hs_heap *heap = hs_read_heap(p);
+    uint64_t used = HS_PAGE;
+    HS_EACH (region, &heap->regions)
+        used += region->used;
+    ((hs_bands *)block)->shift = (unsigned)(63 - __builtin_clzll(used / 32));
+}
+
+static void release_bands(void *block) { free(((hs_bands *)block)->by_class); }
+
+hs_bands *hs_heap_bands(hs_probe *p) {
+    static const hs_cache CACHE = {sizeof(hs_bands), fill_bands, release_bands};
+    return hs_cached(p, &CACHE);
+}
+
+static bool is_skipped(const team *all, const hs_region *region) {
+    uint64_t bands = 0, step = UINT64_C(1) << all->band_shift;
+    for (uint64_t at = region->start - region->start % step; at < region->top && ~bands; at += step)
+        bands |= hs_band_of(at, all->band_shift);
+    return !(bands & ~all->walk->skipped_bands);
+}
+
 static void poll(void *context, hs_reader *reader, uint64_t bytes) {
     walker *self = context;
     team *all = self->team;
@@ -58,6 +81,8 @@ static void *scan_regions(void *context) {
     const hs_heap *heap = all->plan.heap;
     hs_scan_client client = {all->walk->visit, all->walk->contexts[self->number], poll, self};
     for (size_t i; !all->stopped && (i = all->next_region++) < heap->regions.count;) {
+        if (is_skipped(all, &heap->regions.items[i]))
+            continue;
         hs_scan_region(&all->plan, &heap->regions.items[i], self->reader, client);
         hs_error *error = &self->reader->error;
         if (error->status == HS_CORRUPT || error->status == HS_UNREADABLE) {
@@ -99,6 +124,8 @@ static void report_damage(hs_probe *p, team *all) {
 static void scan_heap(hs_probe *p, const hs_walk *walk) {
     team all = {.probe = p, .walk = walk, .plan = hs_plan_scan(p)};
     all.plan.copies = hs_pause_copies(p);
+    const hs_bands *bands = hs_heap_bands(p);
+    all.band_shift = bands ? bands->shift : 0;
     all.damages = hs_alloc(p, MAX_DAMAGED_REGIONS, sizeof *all.damages);
     HS_EACH (region, &all.plan.heap->regions)
         all.total += region->top - region->start;

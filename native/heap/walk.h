@@ -11,8 +11,21 @@ typedef struct {
     /* One for each thread that may run. With more than one, the visitor must not use the probe. */
     void *contexts[HS_MAX_WALKERS];
     size_t context_count;
-    bool only_live; /* reachable from the roots, through referents too */
+    bool only_live;         /* reachable from the roots, through referents too */
+    uint64_t skipped_bands; /* a bit for each band of the heap that need not be scanned */
 } hs_walk;
+
+/* The heap is cut into 64 bands. A histogram leaves the bands that each class has objects in, so
+ * that later searches can pass over the others. */
+typedef struct {
+    uint64_t *by_class; /* NULL until then */
+    unsigned shift;
+} hs_bands;
+
+hs_bands *hs_heap_bands(hs_probe *p);
+static inline uint64_t hs_band_of(uint64_t address, unsigned shift) {
+    return UINT64_C(1) << (address >> shift) % 64;
+}
 
 /* How many threads a walk of this target can keep busy. */
 size_t hs_walker_count(hs_probe *p);

@@ -2,8 +2,8 @@
 #include "python/binding.h"
 
 #include "gc/collector.h"
-#include "vm/collections.h"
 #include "vm/activity.h"
+#include "vm/collections.h"
 #include "vm/flags.h"
 #include "vm/info.h"
 #include "vm/objects.h"
@@ -48,7 +48,8 @@ HS_RECORD(STATE, state, MODULE, "State", HS_VALUE(hs_vm_info, description),
           HS_VALUE(hs_vm_info, command), HS_VALUES(hs_vm_info, arguments),
           HS_VALUE(hs_vm_info, java_threads), HS_VALUE(hs_vm_info, compressed_oops),
           HS_VALUE(hs_vm_info, compressed_class_pointers), HS_VALUE(hs_vm_info, compact_headers),
-          HS_VALUE(hs_vm_info, crash), HS_VALUE(state, collector), HS_PROBLEMS);
+          HS_VALUE(hs_vm_info, crash), HS_VALUE(hs_vm_info, crash_kind),
+          HS_VALUE(hs_vm_info, out_of_memory_errors), HS_VALUE(state, collector), HS_PROBLEMS);
 
 static void read_state(hs_probe *p, state *out) {
     hs_read_vm_info(p, &out->vm);

@@ -3,10 +3,12 @@
 #include <inttypes.h>
 #include <signal.h>
 
-#include "layout/lookup.h"
+#include "base/text.h"
+#include "layout/fit.h"
 #include "vm/flags.h"
 
 enum { LONGEST_TEXT = 4 << 20, MAX_ARGUMENTS = 100000, NO_THREAD = -1 };
+static const uint32_t INTERNAL_ERROR = 0xe0000000;
 
 static const char *static_text(hs_probe *p, const char *name) {
     uint64_t address = hs_static_value(p, name);
@@ -24,14 +26,26 @@ const char *hs_vm_version(hs_probe *p) {
     return static_text(p, "Abstract_VM_Version::_s_vm_release");
 }
 
+/* JDK 8 keeps these in an object, and later releases in statics. */
+static hs_ref error_part(hs_probe *p, const char *name) {
+    const char *qualified = hs_format(p, "VMError::%s", name);
+    if (hs_has_static(p, qualified))
+        return hs_static(p, qualified);
+    return hs_member(p, hs_at(hs_static_value(p, "VMError::first_error"), "VMError"), name);
+}
+
+static const char *error_text(hs_probe *p, const char *name, const char *absent) {
+    hs_ref part = error_part(p, name);
+    uint64_t address = part.size > sizeof address ? part.address : hs_value(p, part);
+    return address ? hs_c_string(p, address, LONGEST_TEXT) : absent;
+}
+
 static const char *describe_signal(hs_probe *p, uint32_t number) {
     static const char *const NAMES[] = {
         [SIGILL] = "SIGILL", [SIGTRAP] = "SIGTRAP", [SIGABRT] = "SIGABRT",
         [SIGBUS] = "SIGBUS", [SIGFPE] = "SIGFPE",   [SIGSEGV] = "SIGSEGV"};
     const char *text = number < HS_COUNT(NAMES) && NAMES[number] ? NAMES[number] : "a signal";
-    if (!hs_has_static(p, "VMError::_pc"))
-        return text;
-    hs_location at = hs_locate(p->target, hs_static_value(p, "VMError::_pc"), &p->arena);
+    hs_location at = hs_locate(p->target, hs_value(p, error_part(p, "_pc")), &p->arena);
     text = hs_format(p, "%s at pc 0x%" PRIx64, text, at.address);
     if (at.function)
         text = hs_format(p, "%s, %s", text, at.function);
@@ -43,21 +57,46 @@ bool hs_has_failed(hs_probe *p) {
            (int64_t)hs_static_value(p, "VMError::_first_error_tid") != NO_THREAD;
 }
 
-static const char *describe_crash(hs_probe *p) {
-    if (!hs_has_failed(p))
-        return NULL;
-    if (!hs_has_static(p, "VMError::_id"))
-        return "a fatal error, described in the hs_err file";
-    /* A signal's number, or a large code for an error that the VM raised itself. */
-    uint32_t id = (uint32_t)hs_static_value(p, "VMError::_id");
-    if (id < NSIG)
-        return describe_signal(p, id);
-    const char *message = static_text(p, "VMError::_message");
-    const char *file = static_text(p, "VMError::_filename");
-    hs_ref detail = hs_static(p, "VMError::_detail_msg");
-    return hs_format(p, "%s: %s (%s:%" PRIu64 ")", message ? message : "fatal error",
-                     hs_c_string(p, detail.address, detail.size), file ? file : "?",
-                     hs_static_value(p, "VMError::_lineno"));
+/* A signal's number, or one of three large codes for an error that the VM raised itself. */
+static uint32_t error_id(hs_probe *p) { return (uint32_t)hs_value(p, error_part(p, "_id")); }
+
+static void fit_error(hs_probe *p) {
+    if (!error_id(p) || (error_id(p) >= NSIG && error_id(p) < INTERNAL_ERROR))
+        hs_misfit(p, "the error's id is neither a signal nor the VM's own");
+}
+
+static void describe_crash(hs_probe *p, hs_vm_info *out) {
+    static const hs_topic TOPIC = {"the fatal error", fit_error};
+    if (!hs_has_failed(p)) {
+        out->crash_kind = hs_has_static(p, "VMError::_first_error_tid") ? "none" : NULL;
+        return;
+    }
+    HS_WITH_FIT(p, &TOPIC);
+    uint32_t id = error_id(p);
+    if (id < NSIG) {
+        out->crash_kind = "signal";
+        out->crash = describe_signal(p, id);
+        return;
+    }
+    out->crash = hs_format(
+        p, "%s: %s (%s:%" PRIu64 ")",
+        error_text(p, "_message", id == INTERNAL_ERROR ? "fatal error" : "out of native memory"),
+        error_text(p, "_detail_msg", ""), error_text(p, "_filename", "?"),
+        hs_value(p, error_part(p, "_lineno")));
+    bool shortage = id != INTERNAL_ERROR || strstr(out->crash, "OutOfMemory");
+    out->crash_kind = shortage ? "OutOfMemoryError" : "assertion";
+}
+
+static uint64_t count_out_of_memory_errors(hs_probe *p) {
+    static const char *const KINDS[] = {"java_heap", "metaspace", "class_metaspace"};
+    uint64_t count = 0;
+    for (size_t i = 0; i < HS_COUNT(KINDS); i++) {
+        const char *name = hs_format(p, "Exceptions::_out_of_memory_error_%s_errors", KINDS[i]);
+        if (!hs_has_static(p, name))
+            return HS_UNKNOWN;
+        count += hs_static_value(p, name);
+    }
+    return count;
 }
 
 static void read_arguments(hs_probe *p, hs_strings *arguments) {
@@ -81,9 +120,12 @@ void hs_read_vm_info(hs_probe *p, hs_vm_info *out) {
         out->command = NULL;
     read_arguments(p, &out->arguments);
     hs_recover(p, "the VM's arguments");
-    out->crash = describe_crash(p);
+    describe_crash(p, out);
     if (hs_recover_part(p, "the cause of the crash"))
-        out->crash = NULL;
+        out->crash = out->crash_kind = NULL;
+    out->out_of_memory_errors = count_out_of_memory_errors(p);
+    if (hs_recover(p, "the number of OutOfMemoryErrors"))
+        out->out_of_memory_errors = HS_UNKNOWN;
 }
 
 uint64_t hs_code_cache_bounds(hs_probe *p, uint64_t *end) {

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.harness import Jvm, cli
@@ -27,3 +29,16 @@ def test_info_agrees_with_jcmd_and_the_error_log(crashed):
 def test_flags_equal_jcmd(crashed):
     _, core, flags, _ = crashed
     assert_flags_equal_jcmd(cli(core, "flags --all --json").json, flags)
+
+
+def test_report_of_a_crash(jdk):
+    with Jvm(jdk, "Trouble") as jvm:
+        jvm.tell("deadlock")
+        core = jvm.crash("segv")
+        report = cli(core, "report --json").json
+        said = "".join(path.read_text(errors="replace") for path in jvm.folder.glob("hs_err*"))
+    assert [each["command"] for each in report["conclusions"]] == ["bt", "threads"]
+    pc = int(re.search(r"SIGSEGV \(0xb\) at pc=(0x\w+)", said)[1], 16)
+    assert f"SIGSEGV at pc {pc:#x}" in report["stop"]["cause"]
+    ledger = {row["owner"]: row["reserved"] for row in report["memory"]["rows"]}
+    assert (ledger["Java heap"], ledger["code"]) == (64 << 20, 32 << 20)

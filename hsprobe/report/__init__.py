@@ -1,0 +1,123 @@
+"""One page on what went wrong: `vm.report()`. This file gathers its sections."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Callable, TypeVar
+
+from hsprobe.errors import Error, UnavailableError
+from hsprobe.records import Problem, Result
+from hsprobe.refs.finalizers import consumers_in
+from hsprobe.report.conclusions import conclude
+from hsprobe.report.records import (
+    GcState,
+    RecentEvent,
+    References,
+    Sections,
+    Stack,
+    Stop,
+    Strings,
+    ThreadFacts,
+    Triage,
+)
+
+if TYPE_CHECKING:
+    from hsprobe.heap.records import Histogram
+    from hsprobe.vm import Vm
+
+T = TypeVar("T")
+R = TypeVar("R", bound=Result)
+
+MOST_CLASSES, MOST_FRAMES, MOST_QUEUES, MOST_EVENTS = 15, 40, 10, 200
+
+
+class _Reader:
+    def __init__(self, vm: Vm) -> None:
+        self.vm = vm
+        self.problems: list[Problem] = []
+        self.absent: dict[str, str] = {}
+
+    def section(self, name: str, read: Callable[[], T]) -> T | None:
+        try:
+            return read()
+        except Error as cause:
+            self.absent[name] = str(cause)
+            if not isinstance(cause, UnavailableError):
+                self.problems.append(Problem(f"the section `{name}`", str(cause)))
+            return None
+
+    def take(self, result: R) -> R:
+        self.problems += result.problems
+        return result
+
+    def stop(self) -> Stop:
+        state, identity = self.take(self.vm.state()), self.vm.identity
+        kind, cause = state.stop(identity)
+        java = f"Java {identity.release} (VM {identity.version}), {state.collector}"
+        program = (state.command or "").partition(" ")[0] or None
+        return Stop(kind, cause, java, identity.pid, program, state.out_of_memory_errors)
+
+    def stack(self) -> Stack:
+        thread = self.take(self.vm.stacks.backtrace()).threads[0]
+        frames = [str(frame) for frame in thread.frames[:MOST_FRAMES]]
+        frames += ["..."] * (len(thread.frames) > MOST_FRAMES)
+        return Stack(thread.name, thread.is_crashed, tuple(frames))
+
+    def threads(self) -> ThreadFacts:
+        dump = self.take(self.vm.stacks.threads(search_heap=False))
+        threads = list(dump)
+        return ThreadFacts(
+            len(threads),
+            {each.name or "?": str(each.compiling) for each in threads if each.compiling},
+            tuple(
+                tuple(
+                    f"{step.thread} waits for the {step.wants.class_name} at "
+                    f"{step.wants.object:#x}, which {step.wants.owner} holds"
+                    for step in deadlock.steps
+                )
+                for deadlock in dump.deadlocks
+            ),
+            tuple(each for _, each in consumers_in(threads) if each.blocked),
+        )
+
+    def gc(self) -> GcState:
+        regions, limit = self.take(self.vm.heap.regions()), self.vm.flags()["MaxHeapSize"]
+        return GcState(regions, int(limit or 0), sum(each.used for each in regions))
+
+    def classes(self) -> Histogram:
+        histogram = self.take(self.vm.heap.histogram())
+        return replace(histogram, classes=histogram.classes[:MOST_CLASSES])
+
+    def references(self) -> References:
+        queues = [each for each in self.take(self.vm.refs.queues()) if each.length]
+        return References(self.take(self.vm.refs.pending()), tuple(queues[:MOST_QUEUES]))
+
+    def events(self) -> tuple[RecentEvent, ...]:
+        events = self.take(self.vm.jfr.events(count=MOST_EVENTS))
+        return tuple(RecentEvent(each.time, each.nanos, each.type, each.thread) for each in events)
+
+    def strings(self) -> Strings:
+        state = self.vm.state()
+        return Strings(state.command, state.arguments, self.take(self.vm.properties()).properties)
+
+
+def make_report(vm: Vm, with_strings: bool) -> Triage:
+    reader = _Reader(vm)
+    read, take = reader.section, reader.take
+    with vm.paused():
+        sections = Sections(
+            classes=read("classes", reader.classes),  # first: later searches of the heap gain by it
+            stop=read("stop", reader.stop),
+            stack=read("stack", reader.stack),
+            threads=read("threads", reader.threads),
+            gc=read("gc", reader.gc),
+            memory=read("memory", lambda: take(vm.memory())),
+            references=read("references", reader.references),
+            discovered=read("discovered", lambda: take(vm.refs.discovered())),
+            events=read("events", reader.events),
+            check=read("check", lambda: take(vm.check())),
+            strings=read("strings", reader.strings) if with_strings else None,
+            absent=reader.absent,
+        )
+    problems = tuple(dict.fromkeys(reader.problems))
+    return Triage(problems=problems, conclusions=conclude(sections), **vars(sections))

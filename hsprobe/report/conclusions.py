@@ -1,0 +1,130 @@
+"""What a report's sections add up to. The functions in RANKED go from the weightiest down."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from hsprobe.records import human_size
+from hsprobe.report.records import Conclusion, Sections
+
+FULL_HEAP = 0.9
+LONG_QUEUE = 1000
+LARGE_BYTES = 256 << 20
+EVIDENCE_LINES = 3
+
+DIGGING = {
+    "direct buffers": "refs direct",
+    "mapped buffers": "refs direct",
+    "thread stacks": "threads --group",
+}
+
+
+def _largest_classes(found: Sections) -> tuple[str, ...]:
+    rows = found.classes.classes[:EVIDENCE_LINES] if found.classes else ()
+    return tuple(f"{row.name}: {row.instances} objects, {human_size(row.bytes)}" for row in rows)
+
+
+def _crash(found: Sections) -> Iterator[Conclusion]:
+    stop, stack = found.stop, found.stack
+    if stop is None or stop.kind in ("outside dump", "running", "unknown"):
+        return
+    if stop.kind == "OutOfMemoryError":
+        native = "OutOfMemory encountered" not in stop.cause or "Java heap" not in stop.cause
+        evidence = (stop.cause, *(() if native else _largest_classes(found)))
+        yield Conclusion(
+            "The VM ran out of memory", evidence, "memory" if native else "heap histo --live"
+        )
+        return
+    where, frames = "", ()
+    if stack and stack.is_crashed:
+        where, frames = f' in thread "{stack.thread}"', stack.frames[:EVIDENCE_LINES]
+        task = found.threads.compiling.get(stack.thread or "") if found.threads else None
+        frames += (f"it was compiling {task}",) if task else ()
+    what = "A signal" if stop.kind == "signal" else "A failed check of its own"
+    yield Conclusion(f"{what} ended the VM{where}", (stop.cause, *frames), "bt")
+
+
+def _corruption(found: Sections) -> Iterator[Conclusion]:
+    errors = found.check.errors if found.check else ()
+    if errors:
+        evidence = tuple(f"{each.rule}: {each.message}" for each in errors[:EVIDENCE_LINES])
+        yield Conclusion("The VM's own structures disagree", evidence, "check --heap")
+
+
+def _deadlocks(found: Sections) -> Iterator[Conclusion]:
+    for steps in found.threads.deadlocks if found.threads else ():
+        yield Conclusion(f"{len(steps)} threads are deadlocked", steps, "threads")
+
+
+def _blocked_consumers(found: Sections) -> Iterator[Conclusion]:
+    for each in found.threads.blocked_consumers if found.threads else ():
+        evidence = (f'thread "{each.name}" is {each.state}', *each.frames[:EVIDENCE_LINES])
+        yield Conclusion(
+            f"{each.working_in} is blocking the {each.name} thread", evidence, "refs finalizers"
+        )
+
+
+def _earlier_shortage(found: Sections) -> Iterator[Conclusion]:
+    if found.stop and found.stop.out_of_memory_errors and found.stop.kind != "OutOfMemoryError":
+        evidence = (f"it counts {found.stop.out_of_memory_errors}", *_largest_classes(found))
+        yield Conclusion("The VM has thrown OutOfMemoryError", evidence, "heap histo --live")
+
+
+def _full_heap(found: Sections) -> Iterator[Conclusion]:
+    gc = found.gc
+    if gc and gc.max_heap and gc.used >= FULL_HEAP * gc.max_heap:
+        used = f"{human_size(gc.used)} of {human_size(gc.max_heap)} is in use, garbage included"
+        yield Conclusion(
+            "The Java heap is nearly full", (used, *_largest_classes(found)), "heap histo --live"
+        )
+
+
+def _backlog(found: Sections) -> Iterator[Conclusion]:
+    if found.references is None:
+        return
+    for queue in found.references.queues:
+        if queue.length >= LONG_QUEUE:
+            owner = queue.owners[0].name if queue.owners else f"the queue at {queue.address:#x}"
+            evidence = [f"{each.count} are {each.name}" for each in queue.classes[:EVIDENCE_LINES]]
+            yield Conclusion(
+                f"{queue.length} references wait in {owner}", tuple(evidence), "refs queues"
+            )
+    pending = found.references.pending
+    if pending.length >= LONG_QUEUE:
+        evidence = [f"{each.count} are {each.name}" for each in pending.classes[:EVIDENCE_LINES]]
+        yield Conclusion(
+            f"{pending.length} references wait for the Reference Handler",
+            tuple(evidence),
+            "refs pending",
+        )
+
+
+def _native_memory(found: Sections) -> Iterator[Conclusion]:
+    if found.memory is None:
+        return
+    top, total = found.memory.rows[0], found.memory.total
+    if top.owner != "Java heap" and top.weight >= max(LARGE_BYTES, total.weight / 2):
+        measure = "committed" if top.resident is None else "resident"
+        evidence = (f"{human_size(top.weight)} of {human_size(total.weight)} {measure}",)
+        summary = f"Most of the memory is outside the Java heap: {top.owner}"
+        yield Conclusion(summary, evidence, DIGGING.get(top.owner, "memory"))
+
+
+RANKED = (
+    _crash,
+    _corruption,
+    _deadlocks,
+    _blocked_consumers,
+    _earlier_shortage,
+    _full_heap,
+    _backlog,
+    _native_memory,
+)
+
+
+def conclude(found: Sections) -> tuple[Conclusion, ...]:
+    conclusions = tuple(each for rule in RANKED for each in rule(found))
+    evidence = (found.stop.cause,) if found.stop else ()
+    return conclusions or (
+        Conclusion("Nothing stands out in what could be read", evidence, "threads"),
+    )

@@ -1,0 +1,99 @@
+"""What `vm.report()` gives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from hsprobe.records import Result
+
+if TYPE_CHECKING:
+    from hsprobe.checks import Report
+    from hsprobe.heap.records import Histogram, Regions
+    from hsprobe.memory import Ledger
+    from hsprobe.refs.records import Consumer, Discovered, Pending, Queue
+
+
+@dataclass(frozen=True)
+class Conclusion:
+    summary: str
+    evidence: tuple[str, ...]
+    command: str  # that digs deeper
+
+
+@dataclass(frozen=True)
+class Stop:
+    kind: str  # "signal", "assertion", "OutOfMemoryError", "outside dump", "running" or "unknown"
+    cause: str
+    java: str
+    pid: int
+    program: str | None  # the main class or jar, without its arguments
+    out_of_memory_errors: int | None  # thrown by the VM in its life so far
+
+
+@dataclass(frozen=True)
+class Stack:
+    thread: str | None
+    is_crashed: bool
+    frames: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ThreadFacts:
+    count: int
+    compiling: dict[str, str]  # by compiler thread
+    deadlocks: tuple[tuple[str, ...], ...]
+    blocked_consumers: tuple[Consumer, ...]
+
+
+@dataclass(frozen=True)
+class GcState:
+    regions: Regions
+    max_heap: int
+    used: int
+
+
+@dataclass(frozen=True)
+class References:
+    pending: Pending
+    queues: tuple[Queue, ...]  # those that are not empty
+
+
+@dataclass(frozen=True)
+class RecentEvent:
+    time: str
+    nanos: int
+    type: str
+    thread: str | None
+
+
+@dataclass(frozen=True)
+class Strings:
+    """Only when asked for, since these may be secret."""
+
+    command: str | None
+    arguments: tuple[str, ...]
+    properties: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Sections:
+    """One that is None has its reason in `absent`."""
+
+    stop: Stop | None
+    stack: Stack | None
+    threads: ThreadFacts | None
+    gc: GcState | None
+    memory: Ledger | None
+    classes: Histogram | None
+    references: References | None
+    discovered: Discovered | None
+    events: tuple[RecentEvent, ...] | None
+    check: Report | None
+    strings: Strings | None
+    absent: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Triage(Sections, Result):
+    conclusions: tuple[Conclusion, ...]  # the weightiest first
