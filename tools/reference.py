@@ -31,6 +31,7 @@ EXIT_CODES = (
 ENVIRONMENT = (
     ("HSPROBE_CACHE", "The folder for layouts read from DWARF; by default `~/.cache/hsprobe`"),
     ("HSPROBE_GDB, HSPROBE_LLDB", "The program that `hsprobe gdb` or `hsprobe lldb` starts"),
+    ("HSPROBE_TRACEBACK", "Shows where an internal error arose"),
     ("DEBUGINFOD_URLS", "Servers to ask for libjvm's debug file; none is asked if it is unset"),
     ("TMPDIR", "Where a compressed core is unpacked; by default `/var/tmp`"),
     ("NO_COLOR", "Turns colour off"),

@@ -75,6 +75,11 @@ class FrontEnd(ABC):
         except KeyboardInterrupt:
             self.say("interrupted")
             return NO_ANSWER
+        except Exception as error:  # or the exit code would be 1, which is `check`'s
+            if os.environ.get("HSPROBE_TRACEBACK"):
+                raise
+            self.say(f"internal error ({error!r}). Set HSPROBE_TRACEBACK=1 and report what it shows")
+            return NO_ANSWER
         for problem in problems:
             self.say(f"partial answer, without {problem}")
         if command.found_error and command.found_error(result):

@@ -15,6 +15,7 @@ from tests.harness.cores import Core
 ROOT = Path(__file__).resolve().parents[2]
 HSPROBE = [sys.executable, "-m", "hsprobe"]
 TIMEOUT = int(os.environ.get("HSPROBE_TEST_TIMEOUT", 300))
+os.environ["HSPROBE_TRACEBACK"] = "1"
 
 
 @dataclass
