@@ -201,6 +201,7 @@ class SignalHook:
         pass
 
     def handle_stop(self, context: Any, _stream: object) -> bool:
+        lldb_frames.forget(context.GetTarget())
         pass_signals_to_jvm(context.GetTarget())
         thread, signals = context.GetThread(), context.GetProcess().GetUnixSignals()
         if thread.GetStopReason() != lldb.eStopReasonSignal:

@@ -45,7 +45,7 @@ class Stacks:
         """Native and Java frames of the thread with that kernel id, or of those with that name.
         By default that is the thread that crashed, or else `main`."""
         name, os_id = (thread, 0) if isinstance(thread, str) else (None, thread or 0)
-        if 0 <= os_id <= LARGEST_ID and (name is None or name.isprintable()):
+        if thread is None or 0 < os_id <= LARGEST_ID or (name and name.isprintable()):
             found = _core.stacks_backtraces(self._session, False, with_locals, False, os_id, name)
             if found.threads:
                 return found

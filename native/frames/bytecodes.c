@@ -66,12 +66,24 @@ static int32_t switch_entry(hs_bytecode at, size_t index) {
     return hs_operand(switch_table(at) + index * INT, INT);
 }
 
-uint32_t hs_switch_ways(hs_bytecode at) {
+uint32_t hs_local_of(hs_bytecode at) {
+    if (at.code >= HS_ILOAD_0 && at.code <= HS_ALOAD_3)
+        return (at.code - HS_ILOAD_0) % 4U;
+    if (at.code >= HS_ISTORE_0 && at.code <= HS_ASTORE_3)
+        return (at.code - HS_ISTORE_0) % 4U;
+    return at.is_wide ? (uint16_t)hs_operand(at.operands, 2) : at.operands[0];
+}
+
+uint32_t hs_target_count(hs_bytecode at) {
+    if (!hs_is_switch(at.code))
+        return (at.code >= HS_IFEQ && at.code <= HS_JSR) || at.code >= HS_IFNULL;
     uint32_t first = (uint32_t)switch_entry(at, 1);
     return 1 + (at.code == HS_TABLESWITCH ? (uint32_t)switch_entry(at, 2) - first + 1 : first);
 }
 
-uint32_t hs_switch_target(hs_bytecode at, uint32_t way) {
+uint32_t hs_target_of(hs_bytecode at, uint32_t way) {
+    if (!hs_is_switch(at.code))
+        return at.bci + (uint32_t)hs_operand(at.operands, at.length - 1);
     size_t index = !way ? 0 : at.code == HS_TABLESWITCH ? 2 + way : 1 + 2 * way;
     return at.bci + (uint32_t)switch_entry(at, index);
 }
@@ -87,7 +99,7 @@ static uint64_t length_of(hs_bytecode at) {
         return at.code == HS_IINC ? 6 : 4;
     if (!hs_is_switch(at.code))
         return at.code <= HS_JSR_W ? (uint64_t)(LENGTHS[at.code] - '0') : 0;
-    uint64_t cases = hs_switch_ways(at) - 1;
+    uint64_t cases = hs_target_count(at) - 1;
     uint64_t entries = at.code == HS_TABLESWITCH ? 3 + cases : 2 + 2 * cases;
     return hs_align_up(at.bci + 1, INT) - at.bci + entries * INT;
 }

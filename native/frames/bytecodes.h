@@ -5,7 +5,8 @@
 
 // clang-format off
 enum {
-    HS_LDC = 18, HS_LDC_W = 19, HS_ILOAD = 21, HS_ALOAD_0 = 42, HS_ISTORE = 54, HS_ASTORE = 58,
+    HS_LDC = 18, HS_LDC_W = 19, HS_ILOAD = 21, HS_ILOAD_0 = 26, HS_ALOAD_0 = 42,
+    HS_ALOAD_3 = 45, HS_ISTORE = 54,
     HS_ISTORE_0 = 59, HS_ASTORE_3 = 78, HS_AASTORE = 83, HS_DUP = 89, HS_SWAP = 95, HS_IINC = 132,
     HS_IFEQ = 153, HS_GOTO = 167, HS_JSR = 168, HS_RET = 169, HS_TABLESWITCH = 170,
     HS_LOOKUPSWITCH = 171, HS_IRETURN = 172, HS_RETURN = 177, HS_GETSTATIC = 178,
@@ -41,12 +42,23 @@ static inline bool hs_is_switch(unsigned code) {
     return code == HS_TABLESWITCH || code == HS_LOOKUPSWITCH;
 }
 
+static inline bool hs_is_store(unsigned code) { return code >= HS_ISTORE && code <= HS_ASTORE_3; }
+/* A subroutine is taken to return. */
+static inline bool hs_falls_through(unsigned code) {
+    return code != HS_GOTO && code != HS_GOTO_W && code != HS_ATHROW &&
+           (code < HS_RET || code > HS_RETURN);
+}
+
+/* The slot of a load, a store, iinc or ret. */
+uint32_t hs_local_of(hs_bytecode at);
+/* Where it can jump to. A switch's first target is its default. */
+uint32_t hs_target_count(hs_bytecode at);
+uint32_t hs_target_of(hs_bytecode at, uint32_t index);
+
 /* Signed and big-endian, as operands are unless the VM has rewritten them. */
 int32_t hs_operand(const uint8_t *bytes, size_t size);
 
-/* A switch's ways: the default, then each case. */
-uint32_t hs_switch_ways(hs_bytecode at);
-uint32_t hs_switch_target(hs_bytecode at, uint32_t way);
+/* That leads to a switch's target, other than the first. */
 int32_t hs_switch_key(hs_bytecode at, uint32_t way);
 
 /* What a field access or a call names. Only for a method that is linked. */

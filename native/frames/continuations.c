@@ -24,9 +24,9 @@ bool hs_is_return_barrier(hs_probe *p, uint64_t pc) {
 bool hs_is_thawing(hs_frames *cx, const hs_frame *frame) {
     if (!hs_starts_with(frame->site->blob->name, "StubRoutines"))
         return false;
-    const char *name = hs_stub_name(cx, frame->pc);
-    return strncasecmp(name, "cont", strlen("cont")) == 0 &&
-           (strcasestr(name, "thaw") || strcasestr(name, "return"));
+    /* "Cont thaw", "cont_returnBarrier_stub" and the like. */
+    const char *name = strcasestr(hs_stub_name(cx, frame->pc), "cont");
+    return name && (strcasestr(name, "thaw") || strcasestr(name, "return"));
 }
 
 static uint64_t continuation_of(hs_probe *p, uint64_t thread, unsigned outwards) {

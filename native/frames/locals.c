@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "frames/backtrace.h"
+#include "frames/liveness.h"
 #include "frames/values.h"
 #include "vm/shapes.h"
 
@@ -103,8 +104,7 @@ static hs_variables unnamed_variables(hs_probe *p, const hs_method *method, cons
     hs_variables variables = {0};
     uint16_t slot = 0;
     if (!(method->access_flags & HS_ACC_STATIC))
-        HS_PUSH(p, &variables,
-                (hs_variable){"this", hs_format(p, "L%s;", method->class_name), slot++});
+        HS_PUSH(p, &variables, (hs_variable){"this", "L", slot++});
     unsigned number = 0;
     for (const char *type = method->signature + 1; *type && *type != ')';
          type = hs_skip_type(type)) {
@@ -121,6 +121,19 @@ static int by_slot(const void *a, const void *b) {
     return hs_compare(((const hs_variable *)a)->slot, ((const hs_variable *)b)->slot);
 }
 
+/* When compiled code falls back to the interpreter, the locals that it had dropped become zeros. */
+static void discard_filler(hs_probe *p, hs_scope at, const hs_variables *variables,
+                           hs_data *slots) {
+    if (!hs_get(p, hs_at(at.method->address, "Method"), "_method_data"))
+        return; /* it was never warm */
+    HS_EACH (variable, variables) {
+        size_t index = variable->slot + (hs_type_slots(variable->signature[0]) == 2);
+        if (index < slots->count && !slots->items[index].bits &&
+            !hs_is_slot_live(p, at.method, (uint32_t)at.bci, variable->slot))
+            slots->items[index].kind = HS_DATUM_LOST;
+    }
+}
+
 hs_locals hs_describe_locals(hs_frames *cx, const hs_frame *frame, size_t scope) {
     hs_probe *p = cx->p;
     hs_scope at = hs_scope_of(frame, scope);
@@ -128,10 +141,14 @@ hs_locals hs_describe_locals(hs_frames *cx, const hs_frame *frame, size_t scope)
     hs_variables variables = hs_named_variables(p, at.method, at.bci < 0 ? 0 : at.bci);
     if (!variables.count)
         variables = unnamed_variables(p, at.method, &slots);
+    if (frame->kind == HS_FRAME_INTERPRETED && !at.method->is_native)
+        discard_filler(p, at, &variables, &slots);
     HS_SORT(&variables, by_slot);
     hs_locals locals = {0};
     HS_EACH (variable, &variables) {
         hs_local local = describe(p, &slots, *variable);
+        if (variable->slot == 0 && !(at.method->access_flags & HS_ACC_STATIC))
+            local.type = at.method->class_name;
         local.is_argument = variable->slot < at.method->parameter_slots;
         HS_PUSH(p, &locals, local);
     }

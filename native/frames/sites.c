@@ -139,7 +139,7 @@ static void read_scopes(hs_frames *cx, hs_site *site, uint64_t pc) {
     int64_t offset = (int64_t)(pc - blob->code_start);
     bool in_body = site->is_safepoint || (pc >= blob->frame_complete && pc < blob->stubs_start);
     /* A record describes the instructions that end at its pc, so the next one fits best. */
-    uint64_t index = search(p, descs, offset);
+    uint64_t index = search(p, descs, offset + !site->is_safepoint);
     hs_ref desc = hs_at(row_at(p, descs, index), "PcDesc");
     uint64_t scope = in_body && index < descs.count ? hs_get(p, desc, "_scope_decode_offset") : 0;
     site->is_recorded = scope && site->is_safepoint && key_at(p, descs, index) == offset;

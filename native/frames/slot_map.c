@@ -117,9 +117,7 @@ static void shuffle(flow *f, unsigned code) {
 }
 
 static void store(flow *f, hs_bytecode at) {
-    uint32_t slot = at.code >= HS_ISTORE_0 ? (at.code - HS_ISTORE_0) % 4U
-                    : at.is_wide           ? (uint16_t)hs_operand(at.operands, 2)
-                                           : at.operands[0];
+    uint32_t slot = hs_local_of(at);
     unsigned count = (unsigned)(POPS[at.code] - '0');
     uint8_t cell = pop(f, count);
     if (slot + count > f->locals)
@@ -146,7 +144,7 @@ static void apply(flow *f, hs_bytecode at) {
     char type = 'V';
     if (at.code >= HS_DUP && at.code <= HS_SWAP) {
         shuffle(f, at.code);
-    } else if (at.code >= HS_ISTORE && at.code <= HS_ASTORE_3) {
+    } else if (hs_is_store(at.code)) {
         store(f, at);
     } else if (at.code == HS_LDC || at.code == HS_LDC_W) {
         type = constant_type(f, at);
@@ -167,19 +165,13 @@ static void apply(flow *f, hs_bytecode at) {
 
 /* Passes the state on to the bytecode's targets. True if it can also go on to the next. */
 static bool branch(flow *f, hs_bytecode at) {
-    bool is_far = at.code == HS_GOTO_W || at.code == HS_JSR_W;
-    if (hs_is_switch(at.code))
-        for (uint32_t way = 0; way < hs_switch_ways(at); way++)
-            reach(f, hs_switch_target(at, way), false);
-    else if ((at.code >= HS_IFEQ && at.code <= HS_JSR) || at.code >= HS_IFNULL)
-        reach(f, at.bci + (uint32_t)hs_operand(at.operands, is_far ? 4 : 2), false);
+    for (uint32_t i = 0; i < hs_target_count(at); i++)
+        reach(f, hs_target_of(at, i), false);
     if (at.code == HS_JSR || at.code == HS_JSR_W) {
         f->has_subroutines = true;
         pop(f, 1);
-        return true;
     }
-    return !(at.code >= HS_GOTO && at.code <= HS_RETURN) && at.code != HS_ATHROW &&
-           at.code != HS_GOTO_W;
+    return hs_falls_through(at.code);
 }
 
 static void run_from(flow *f, uint32_t bci) {

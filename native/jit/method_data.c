@@ -253,13 +253,12 @@ static hs_branch read_branch(const reader *in, uint64_t at, hs_bytecode op) {
     hs_branch branch = {op.bci, hs_line_of(in->cx, in->method, (int32_t)op.bci),
                         bytecode_name(op.code), .has_trapped = has_trapped(in, at)};
     if (hs_is_switch(op.code)) {
-        for (uint32_t way = 1; way < hs_switch_ways(op); way++)
+        for (uint32_t way = 1; way < hs_target_count(op); way++)
             add_way(in, &branch, hs_format(p, "case %" PRId32, hs_switch_key(op, way)),
-                    hs_switch_target(op, way), count_in(in, at, 1 + 2 * way));
-        add_way(in, &branch, "default", hs_switch_target(op, 0), count_in(in, at, 1));
+                    hs_target_of(op, way), count_in(in, at, 1 + 2 * way));
+        add_way(in, &branch, "default", hs_target_of(op, 0), count_in(in, at, 1));
     } else {
-        add_way(in, &branch, "taken", op.bci + (uint32_t)hs_operand(op.operands, 2),
-                count_in(in, at, 0));
+        add_way(in, &branch, "taken", hs_target_of(op, 0), count_in(in, at, 0));
         add_way(in, &branch, "not taken", op.bci + op.length, count_in(in, at, 2));
     }
     HS_EACH (way, &branch.ways)

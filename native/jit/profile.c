@@ -21,7 +21,8 @@ static void read_traps(hs_probe *p, hs_ref data, hs_method_profile *profile) {
     hs_ref names = hs_static(p, "Deoptimization::_trap_reason_name");
     uint64_t history = hs_member(p, data, "_compiler_counters._trap_hist._array[0]").address;
     uint64_t room = hs_member(p, data, "_eflags").address - history;
-    for (uint64_t i = 1; i < hs_min(names.size / HS_WORD, room) && hs_ok(p); i++) {
+    uint64_t reasons = (uint64_t)hs_constant(p, "Deoptimization::Reason_LIMIT");
+    for (uint64_t i = 1; i < hs_min(reasons, room) && hs_ok(p); i++) {
         uint8_t count = hs_u8(p, history + i);
         if (count)
             HS_PUSH(

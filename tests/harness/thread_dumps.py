@@ -1,9 +1,12 @@
 """Reads the text of `jstack -l`, which `threads` follows, for comparing the two."""
 
 import re
+import zipfile
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 from dataclasses import dataclass, field
 
-from tests.harness import Jvm
+from tests.harness import ROOT, Jvm
 
 PARKED_FLAGS = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Parked::gate"]
 HEADING = re.compile(r'"(.*)" #(\d+) (?:\[\d+\] )?(daemon )?prio=(\d+) .*?tid=(\w+) (?:nid=(\w+))?')
@@ -14,6 +17,32 @@ RESTLESS = re.compile(r"Attach Listener|C[12] Compiler|Signal Dispatcher|Common-
 
 def parked(jdk, *flags, **options):
     return Jvm(jdk, "Parked", *PARKED_FLAGS, *flags, **options)
+
+
+@contextmanager
+def mishaps(jdk):
+    """Its agent's class is on the class path, so the jar needs only a manifest."""
+    with TemporaryDirectory() as folder:
+        with zipfile.ZipFile(f"{folder}/agent.jar", "w") as jar:
+            manifest = "Premain-Class: Mishaps\nCan-Redefine-Classes: true\n"
+            jar.writestr("META-INF/MANIFEST.MF", manifest)
+        with Jvm(jdk, "Mishaps", "-Xbatch", f"-javaagent:{folder}/agent.jar") as jvm:
+            yield jvm
+
+
+def line_of(workload, text):
+    lines = (ROOT / "tests" / "workloads" / f"{workload}.java").read_text().split("\n")
+    (number,) = [number for number, line in enumerate(lines, 1) if text in line]
+    return number
+
+
+def places(frames):
+    """Of the frames in a JSON answer: (class.method, line)."""
+    return [(f"{f['method']['class_name']}.{f['method']['name']}", f["line"]) for f in frames]
+
+
+def java_frames(trace):
+    return [frame["java"] for frame in trace["frames"] if frame["java"]]
 
 
 @dataclass
