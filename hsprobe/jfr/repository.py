@@ -115,25 +115,33 @@ class Ignored:
     reason: str
 
 
-def _chunk_at(path: str, offset: int, left: int, head: bytes) -> Chunk | None:
+def _chunk_at(path: str, offset: int, left: int, head: bytes, writer: Writer) -> Chunk | None:
     if not head and not offset:
         return Chunk(path, 0, 0, None, None)  # JDK 8 and 11 hold even the header back
     if len(head) < HEADER.size or not head.startswith(b"FLR\0\0\2"):
         return None
     _, _, minor, size, _, metadata, nanos, duration, ticks, frequency, generation = HEADER.unpack(head)
     clock = Clock(nanos, ticks, frequency)
-    if HEADER.size <= metadata < size and not generation and (minor or path.endswith(".jfr")):
+    # JDK 8 and 11 have no generation. Their header is garbage until they close the chunk, and they
+    # rename its file a moment later.
+    just_closed = (
+        (size, nanos) == (left, writer.previous_start_nanos)
+        and nanos + duration == writer.clock.start_nanos
+        and 0 < ticks < writer.clock.start_ticks
+    )
+    is_finished = not generation and (minor or just_closed or not path.endswith(".part"))
+    if is_finished and HEADER.size <= metadata < size:
         return Chunk(path, offset, min(size, left), clock, nanos + duration, size)
     return Chunk(path, offset, left, clock if minor else None, None)
 
 
-def read_chunks(path: str) -> Iterator[Chunk | Ignored]:
+def read_chunks(path: str, writer: Writer) -> Iterator[Chunk | Ignored]:
     try:
         with _reading(path) as file:
             offset, size = 0, os.fstat(file.fileno()).st_size
             while not offset or offset < size:
                 file.seek(offset)
-                chunk = _chunk_at(path, offset, size - offset, file.read(HEADER.size))
+                chunk = _chunk_at(path, offset, size - offset, file.read(HEADER.size), writer)
                 yield chunk or Ignored(path, f"it has no JFR header at offset {offset}")
                 if not chunk or not chunk.size:
                     return
@@ -210,15 +218,17 @@ class Selection:
 
 def _choose_current(vm: Whereabouts, by_start: dict[int, Chunk], rest: list[Chunk]) -> tuple[Chunk | None, str | None]:
     """The chunk, or else what is missing."""
-    writer, name = vm.writer, _name(vm.files.current)
+    writer, names = vm.writer, (_name(vm.files.current), _name(vm.files.unfinished))
     newest, before = by_start.get(writer.clock.start_nanos), by_start.get(writer.previous_start_nanos)
     if not writer.is_open:
-        drained = vm.crashed and writer.position > 0
-        return (before, "the events that the VM wrote out as it crashed") if drained else (None, None)
+        if vm.crashed and writer.position:
+            return before, "the events that the VM wrote out as it crashed"
+        just_closed = writer.is_rotating and writer.position and vm.files.current
+        return None, "the chunk that the VM had just closed" if just_closed and not before else None
     # A rotation takes the next chunk's time before it closes the file.
     if before and before.end_nanos is None:
         return before, None
-    if before and writer.is_rotating and _name(before.path) == name:
+    if before and writer.is_rotating and _name(before.path) in names:
         return None, None  # the VM ran on and finished it
     was_written = writer.position > HEADER.size or (writer.position and writer.last_checkpoint)
     current = newest or next((chunk for chunk in rest if _is_open_file(chunk, vm)), None)
@@ -255,7 +265,7 @@ def select_chunks(vm: Whereabouts, paths: Sequence[str]) -> Selection:
     selection = Selection()
     by_start: dict[int, Chunk] = {}
     stampless = []
-    for found in (each for path in paths for each in read_chunks(path)):
+    for found in (each for path in paths for each in read_chunks(path, vm.writer)):
         if isinstance(found, Ignored):
             selection.ignored.append(found)
         elif found.start_nanos is None:
@@ -282,8 +292,7 @@ def select_chunks(vm: Whereabouts, paths: Sequence[str]) -> Selection:
     found_sizes = Counter(chunk.full_size for chunk in [*selection.finished, current] if chunk)
     lost = list((Counter(file.size for file in vm.files.finished) - found_sizes).elements())
     if lost:
-        what = f"{len(lost)} finished chunks of {sum(size or 0 for size in lost)} bytes"
-        where = vm.writer.repository or "the repository"
-        cause = f"they were in {where}. Give the folder that has them with --repository"
+        what = f"{len(lost)} of the finished chunks, with {sum(size or 0 for size in lost)} bytes"
+        cause = f"the VM kept them in {vm.writer.repository}. Give their folder with --repository"
         selection.lost_history.append(Problem(what, cause))
     return selection

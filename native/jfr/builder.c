@@ -70,16 +70,20 @@ void hs_jfr_drop(const hs_jfr_record *record, hs_jfr_losses *losses) {
     losses->dropped_bytes += record->kind == HS_JFR_GARBAGE ? record->frame.whole.size : 0;
 }
 
+static const char *counted(hs_probe *p, uint64_t count, const char *noun, const char *of) {
+    return hs_format(p, "%" PRIu64 " %s%s of %s", count, noun, count == 1 ? "" : "s", of);
+}
+
 void hs_jfr_report_drops(hs_probe *p, const hs_jfr_losses *before, const hs_jfr_losses *after,
                          const char *place, uint64_t address) {
     uint64_t bytes = after->dropped_bytes - before->dropped_bytes;
     uint64_t events = after->dropped_events - before->dropped_events;
     if (bytes)
-        hs_add_problem(p, hs_format(p, "%" PRIu64 " bytes of %s", bytes, place),
-                             "they are damaged, and hold no whole event", address);
+        hs_add_problem(p, counted(p, bytes, "byte", place),
+                             "that part is damaged, and holds no whole event", address);
     if (events)
-        hs_add_problem(p, hs_format(p, "%" PRIu64 " events of %s", events, place),
-                             "no metadata describes their type", address);
+        hs_add_problem(p, counted(p, events, "event", place),
+                             "the type is not in the metadata", address);
 }
 
 /* Readers fail on a frame without a method and on a class without a name. */
@@ -122,8 +126,8 @@ static void resolve(hs_jfr_builder *b, hs_jfr_losses *losses) {
             continue;
         const char *name = metadata->types.items[i]->name;
         HS_PUSH(p, &losses->unresolved, (hs_jfr_unresolved){name, missing[i]});
-        hs_add_problem(p, hs_format(p, "%" PRIu64 " values of type %s", missing[i], name),
-                             "events refer to them, but they are no longer in the VM or its files", 0);
+        hs_add_problem(p, counted(p, missing[i], "value", name),
+                             "what the events refer to is no longer in the VM or its files", 0);
     }
 }
 

@@ -20,6 +20,7 @@ MISSION_CONTROL = (
 QUICK = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 PLAIN_OUTPUT = ["-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8", "-Duser.timezone=UTC"]
 COMMIT_LINE = (WORKLOADS / "Flight.java").read_text().splitlines().index("        event.commit();") + 1
+GROUPS = {"worker": "crew", "brief": "crew", "virtual": "VirtualThreads"}
 DAY_MILLIS = 86_400_000
 
 
@@ -128,9 +129,7 @@ def numbers_by_mission_control(flight, path):
         name, number, time, wall, author, text, _, thread, group, method, at = line.split("\t")
         assert (name, text) == (flight.type_of(int(number)), flight.text_of(int(number)))
         assert (thread, method, int(at)) == (author, "Flight.commit", COMMIT_LINE)
-        assert group == {"worker": "crew", "brief": "crew", "virtual": "VirtualThreads"}.get(
-            thread.partition("-")[0], "main"
-        )
+        assert group == GROUPS.get(thread.partition("-")[0], "main")
         numbers.append(int(number))
         lags.append(int(time) - int(wall))
     assert_timely(lags)
@@ -146,5 +145,5 @@ def assert_whole(flight, path):
 def assert_whole_under_load(numbers, at_least, threads):
     """Each thread may have taken a number that it had yet to commit."""
     assert max(Counter(numbers).values()) == 1
-    assert numbers[:at_least] == list(range(at_least))
+    assert len(numbers) >= at_least - threads
     assert numbers[-1] + 1 - len(numbers) <= threads

@@ -2,7 +2,10 @@ import json
 import re
 from collections import Counter
 
-from tests.harness import cli
+import pytest
+
+from tests.harness import Jdk, cli
+from tests.harness.collectors import FLAGS, among, cases
 from tests.harness.jfr import Flight, assert_whole, jfr_tool, numbers_by_jfr_print
 
 
@@ -21,9 +24,8 @@ def test_an_abort_in_memory_loses_nothing(jdk):
         assert [(r["name"], r["state"], r["to_disk"]) for r in listed["recordings"]] == [
             ("test", "RUNNING", False)
         ]
-        report = json.loads(cli(core, "check --json").text)
-        assert "jfr.event-times" in report["checked"]
-        assert [each for each in report["findings"] if each["rule"].startswith("jfr.")] == []
+        report = cli(core, "check --only jfr --json").json
+        assert (len(report["checked"]), report["findings"]) == (4, [])
 
 
 def test_chunks_are_joined_live_and_after_a_crash(jdk):
@@ -65,3 +67,30 @@ def test_constants_equal_those_that_the_jvm_writes(jdk):
     types = {name for name, _ in ours}
     assert len(types) > 60
     assert types >= {"jdk.GarbageCollection", "jdk.ExecutionSample", "jdk.ExecuteVMOperation"}
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        *cases(only=["CMS"], names=among("conda-11")),
+        *cases(only=["ZGC", "Shenandoah"], names=among("conda-17")),
+        *cases(only=["GenerationalZGC"], names=among("conda-21")),
+        *cases(only=["Serial", "Parallel", "ZGC", "GenerationalShenandoah"], names=among("conda-25")),
+    ],
+)
+def test_the_heap_is_read_under_each_collector(case):
+    name, collector = case
+    with Flight(Jdk.named(name), *FLAGS[collector], disk=None) as flight:
+        flight.do("everything", "late", "emit 300", "thread worker 100", "gc")
+        path, _ = flight.dump(flight)
+        assert numbers_by_jfr_print(flight, path) == list(range(flight.committed))
+
+
+@pytest.mark.parametrize("name", among("conda-8", "conda-11", "conda-25"))
+def test_a_stop_between_two_chunks_loses_nothing(name):
+    with Flight(Jdk.named(name)) as flight:
+        flight.do("emit 1000", "late", "emit 100")
+        with flight.stopped_at("JfrRepository::open_chunk", lambda: flight.tell("rotate", wait=False)):
+            path, dump = flight.dump(flight)
+        assert dump["interrupted"] == "rotation"
+        assert numbers_by_jfr_print(flight, path) == list(range(flight.committed))
