@@ -1,20 +1,62 @@
-/* A JFR chunk: its header, metadata, constant pools and events, whole or broken off. */
-#include "fuzz.h"
-#include "jfr/chunk.h"
+/* libFuzzer target for the parsers of JFR's bytes. Any chunk is a seed. */
+#include <sys/mman.h>
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
-    HS_AUTO_PROBE hs_probe probe = hs_probe_begin(NULL);
+#include "jfr/harvest.h"
+
+/* The end of the input also stands in for a buffer's data. */
+enum { BUFFER_SIZE = 4096 };
+
+static hs_jfr_span read_back(hs_probe *p, int fd) {
+    size_t size = (size_t)lseek(fd, 0, SEEK_END);
+    uint8_t *bytes = hs_alloc(p, size + 1, 1);
+    if (!bytes || pread(fd, bytes, size, 0) != (ssize_t)size)
+        abort();
+    return (hs_jfr_span){bytes, size};
+}
+
+/* Whatever went in, what comes out is a chunk that has the events that it is said to have. */
+static void require_sound(hs_probe *p, int fd, uint64_t events) {
     HS_AUTO_CHUNK hs_jfr_chunk chunk = {0};
-    hs_jfr_span input = {bytes, size};
-    hs_jfr_open_chunk(&probe, input, &chunk);
-    if (!hs_ok(&probe))
-        return 0;
-    hs_jfr_filter all = {.since = INT64_MIN, .until = INT64_MAX, .count = UINT64_MAX};
-    hs_jfr_matches events = hs_jfr_select(&probe, &chunk, &all);
-    HS_EACH (event, &events)
-        REQUIRE(event->offset < size);
-    hs_jfr_parse_unfinished(hs_jfr_from(input, HS_JFR_HEADER_SIZE), &chunk.pools);
-    hs_jfr_out rewritten = {0};
-    hs_jfr_put_metadata(&probe, &rewritten, &chunk.metadata);
+    hs_jfr_span bytes = read_back(p, fd);
+    if (!bytes.size)
+        return;
+    hs_jfr_open_chunk(p, bytes, &chunk);
+    if (!hs_ok(p) || chunk.tally.events != events)
+        abort();
+    hs_jfr_select(p, &chunk, &(hs_jfr_filter){NULL, &(hs_map){0}, INT64_MIN, INT64_MAX, 1});
+}
+
+static void harvest_as_buffer(hs_probe *p, hs_jfr_span input, int fd) {
+    HS_AUTO_CHUNK hs_jfr_chunk chunk = {0};
+    hs_jfr_open_chunk(p, input, &chunk);
+    if (!hs_ok(p))
+        return;
+    hs_jfr_span data = hs_jfr_from(input, input.size - hs_min(input.size, BUFFER_SIZE));
+    hs_jfr_parse_unfinished(data, &chunk.pools);
+    hs_jfr_entry entry = hs_jfr_entry_at(data);
+    hs_jfr_in in = hs_jfr_reading(entry.pools);
+    hs_jfr_parse_pools(&in, entry.pool_count, &chunk.metadata, &chunk.pools);
+
+    hs_jfr_builder builder = {p, &chunk.pools, chunk.header, fd};
+    hs_jfr_harvest harvest = {&builder, INT64_MAX, .salvage = true};
+    for (int in_flux = 0; in_flux < 2; in_flux++)
+        HS_PUSH(p, &harvest.crops,
+                (hs_jfr_crop){0, data, in_flux ? 0 : data.size / 4, data.size / 2, in_flux, true});
+    hs_jfr_tally tally = {0};
+    hs_jfr_losses losses = {0};
+    hs_jfr_begin_chunk(&builder);
+    hs_jfr_begin_harvest(&harvest);
+    hs_jfr_end_harvest(&harvest, &chunk.header, &tally, &tally, &losses);
+    hs_jfr_end_chunk(&builder, &losses);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    HS_AUTO_PROBE hs_probe probe = hs_probe_begin(NULL);
+    HS_AUTO_CLOSE int fd = memfd_create("fuzz_jfr", 0);
+    hs_jfr_copy copy = {0};
+    hs_jfr_copy_chunk(&probe, (hs_jfr_span){data, size}, "the input", fd, &copy);
+    if (hs_ok(&probe))
+        require_sound(&probe, fd, copy.tally.events);
+    harvest_as_buffer(&probe, (hs_jfr_span){data, size}, fd);
     return 0;
 }

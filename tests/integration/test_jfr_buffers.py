@@ -94,7 +94,7 @@ def test_events_are_laid_out_as_jfr_print_has_them(flight, core):
     def blocks(text):
         text = re.sub(r" \(\d{4}-\d\d-\d\d\)$|^    \.\.\.\n", "", text, flags=re.M)
         # We keep a string on one line, and show an unsigned or endless value as later JDKs do.
-        differ = ("jdk.OSInfo", "jdk.CPUInfo", "jdk.UnsignedLong", "jdk.ActiveRecording")
+        differ = ("jdk.OSInfo", "jdk.CPUInfo", "jdk.ThreadDump", "jdk.UnsignedLong", "jdk.ActiveRecording")
         found = re.findall(r"^[\w.]+ \{\n.*?^\}\n", text, re.M | re.S)
         return Counter(block for block in found if not block.startswith(differ))
 

@@ -113,7 +113,7 @@ def test_a_damaged_chunk_costs_only_its_damaged_part(aborted, tmp_path):
     flight, core = aborted
     copy = shutil.copytree(flight.folder / "repository", tmp_path / "copy")
     (chunk,) = (path for path, data in contents(copy).items() if b"#501" in data)
-    chunk.write_bytes(chunk.read_bytes().replace(b"\x03\x04#501", b"\xff" * 6))
+    chunk.write_bytes(chunk.read_bytes().replace(b"\x04\x04#501", b"\xff" * 6))
     (copy / "empty.jfr").touch()
     (copy / "notes.jfr").write_text("not a recording")
     path, dump = flight.dump(core, "--repository", copy, status=3)
@@ -165,7 +165,6 @@ def test_gcore_and_a_live_process_under_load(system_jdk, disk):
         ("JfrBuffer::set_top", 0, "emit 1 700000"),
         ("JfrBuffer::release_critical_section_top", 3, "rotate"),
         ("JfrStackTrace::write", 3, "rotate"),
-        ("JfrRepository::close_chunk", 0, "rotate"),
         ("JfrChunk::generation", 0, "emit 0"),
     ],
 )

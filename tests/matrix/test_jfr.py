@@ -86,11 +86,15 @@ def test_the_heap_is_read_under_each_collector(case):
         assert numbers_by_jfr_print(flight, path) == list(range(flight.committed))
 
 
-@pytest.mark.parametrize("name", among("conda-8", "conda-11", "conda-25"))
-def test_a_stop_between_two_chunks_loses_nothing(name):
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [(name, "JfrRepository::open_chunk") for name in among("conda-8")]
+    + [(name, "JfrRepository::close_chunk") for name in among("conda-11", "conda-25")],
+)
+def test_a_stop_between_two_chunks_loses_nothing(name, function):
     with Flight(Jdk.named(name)) as flight:
         flight.do("emit 1000", "late", "emit 100")
-        with flight.stopped_at("JfrRepository::open_chunk", lambda: flight.tell("rotate", wait=False)):
+        with flight.stopped_at(function, lambda: flight.tell("rotate", wait=False)):
             path, dump = flight.dump(flight)
         assert dump["interrupted"] == "rotation"
         assert numbers_by_jfr_print(flight, path) == list(range(flight.committed))

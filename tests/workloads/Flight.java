@@ -167,6 +167,7 @@ public class Flight {
                 break;
             case "late":
                 late = true;
+                sink = Maker.late(); // registering the type commits events on this thread
                 break;
             case "rotate":
                 rotate();
