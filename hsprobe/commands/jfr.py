@@ -13,8 +13,8 @@ from hsprobe.commands.printer import Printer, Styled, human_size
 from hsprobe.jfr.times import duration_text, span_text, time_text
 
 if TYPE_CHECKING:
-    from hsprobe.jfr.records import Buffer, Buffers, Recording
     from hsprobe.jfr.events import Events
+    from hsprobe.jfr.records import Buffer, Buffers, Recording
     from hsprobe.jfr.recovery import Dump
 
 DEFAULT_COUNT = 20
@@ -171,7 +171,9 @@ SOURCES = (
         default=[],
         help="look for the JVM's chunks in this folder or file; may be repeated",
     ),
-    Argument("--salvage", action="store_true", help="add flushed events that linger in the buffers"),
+    Argument(
+        "--salvage", action="store_true", help="add flushed events that linger in the buffers"
+    ),
 )
 
 register(
@@ -195,14 +197,36 @@ register(
         run_events,
         render_events,
         (
-            Argument("--count", type=positive, metavar="N", help=f"the last N (default {DEFAULT_COUNT})"),
+            Argument(
+                "--count", type=positive, metavar="N", help=f"the last N (default {DEFAULT_COUNT})"
+            ),
             Argument("--all", action="store_true", help="all that match"),
-            Argument("--type", action="append", default=[], help="a name or a pattern with *; may be repeated"),
-            Argument("--thread", action="append", default=[], help="a name, a pattern or a Java id; may be repeated"),
-            Argument("--since", type=moment, metavar="TIME", help="all from this time on, in ISO 8601"),
+            Argument(
+                "--type",
+                action="append",
+                default=[],
+                help="a name or a pattern with *; may be repeated",
+            ),
+            Argument(
+                "--thread",
+                action="append",
+                default=[],
+                help="a name, a pattern or a Java id; may be repeated",
+            ),
+            Argument(
+                "--since", type=moment, metavar="TIME", help="all from this time on, in ISO 8601"
+            ),
             Argument("--until", type=moment, metavar="TIME", help="only up to this time"),
-            Argument("--last", type=duration, metavar="SPAN", help="all of the last 500ms, 10s, 5m…"),
-            Argument("--stack-depth", type=positive, default=5, metavar="N", help="frames to show (default 5)"),
+            Argument(
+                "--last", type=duration, metavar="SPAN", help="all of the last 500ms, 10s, 5m…"
+            ),
+            Argument(
+                "--stack-depth",
+                type=positive,
+                default=5,
+                metavar="N",
+                help="frames to show (default 5)",
+            ),
             *SOURCES,
         ),
     )

@@ -13,7 +13,9 @@ from hsprobe.commands.printer import Printer, Styled
 from hsprobe.jfr.events import LARGEST, Event, Field, Struct
 from hsprobe.jfr.times import duration_text, to_datetime
 
-PRIMITIVES = dict(zip("ZBCSIJFDV", "boolean byte char short int long float double void".split()))
+PRIMITIVES = dict(
+    zip("ZBCSIJFD", ("boolean", "byte", "char", "short", "int", "long", "float", "double"))
+)
 LAST_FIELDS = ("eventThread", "stackTrace")
 PLAIN = Field("", {})
 DEEPEST = 32
@@ -34,7 +36,8 @@ def class_name(value: Struct | None) -> str:
 def class_text(value: Struct) -> str:
     name, loader = class_name(value), value.get("classLoader")
     loader_name = loader and (loader.get("name") or class_name(loader.get("type")))
-    return f"{java_types(name)[0] if name[:1] == '[' else name} (classLoader = {loader_name or 'null'})"
+    shown = java_types(name)[0] if name.startswith("[") else name
+    return f"{shown} (classLoader = {loader_name or 'null'})"
 
 
 def loader_text(value: Struct) -> str:
@@ -90,7 +93,14 @@ def real_text(value: float, single: bool) -> str:
     digits = repr(value)
     if single:
         tries = (f"{value:.{places}e}" for places in range(9))
-        digits = next((t for t in tries if abs(float(t)) < 3.4e38 and struct.pack("f", float(t)) == struct.pack("f", value)), digits)
+        digits = next(
+            (
+                t
+                for t in tries
+                if abs(float(t)) < 3.4e38 and struct.pack("f", float(t)) == struct.pack("f", value)
+            ),
+            digits,
+        )
     if value == 0 or 1e-3 <= abs(value) < 1e7:
         return repr(float(digits))
     mantissa, _, exponent = f"{Decimal(digits).normalize():e}".partition("e")

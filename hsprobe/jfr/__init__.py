@@ -47,7 +47,9 @@ class Jfr:
         """
         from hsprobe.jfr.recovery import write_dump
 
-        return write_dump(self._vm, self._session, os.fspath(path), _places(repository), salvage, force)
+        return write_dump(
+            self._vm, self._session, os.fspath(path), _places(repository), salvage, force
+        )
 
     def events(
         self,
@@ -79,7 +81,9 @@ class Jfr:
         )
         most = LARGEST if count is None else min(count, LARGEST)
         span = None if last is None else duration_nanos(last)
-        return read_events(self._vm, self._session, wanted, most, span, _places(repository), salvage)
+        return read_events(
+            self._vm, self._session, wanted, most, span, _places(repository), salvage
+        )
 
     def audit(self) -> Audit:
         from hsprobe.jfr.recovery import dump_time

@@ -101,7 +101,9 @@ class Reader:
             types = [key for key, name in self.event_types.items() if wanted.wants_type(name)]
         if wanted.threads:
             known = _core.jfr_read_constants(self._chunk, "java.lang.Thread").items()
-            threads = [key for key, each in known if isinstance(each, Struct) and wanted.wants_thread(each)]
+            threads = [
+                key for key, each in known if isinstance(each, Struct) and wanted.wants_thread(each)
+            ]
         found = _core.jfr_select(self._chunk, types, threads, wanted.since, wanted.until, count)
         return memoryview(found).cast("Q")
 
@@ -179,7 +181,9 @@ def read_events(
             problems.append(Problem(f"the chunk in {chunk and chunk.path}", str(error)))
             continue
         if not reader.is_sound:
-            problems.append(Problem(f"some events in {chunk and chunk.path}", "the chunk is damaged"))
+            problems.append(
+                Problem(f"some events in {chunk and chunk.path}", "the chunk is damaged")
+            )
         if last is not None and (newest := reader.select(Filter(), 1)):
             event = reader.event(newest[0])
             wanted = replace(wanted, since=max(wanted.since, event.nanos + event.duration - last))

@@ -155,12 +155,21 @@ def recover(
 
 
 def _refuse_to_replace(path: str, inputs: Sequence[str]) -> None:
-    if os.path.exists(path) and any(os.path.exists(each) and os.path.samefile(path, each) for each in inputs):
-        raise InputError(f"{path} is one of the JVM's own files, which stay as they are. Give another name")
+    if os.path.exists(path) and any(
+        os.path.exists(each) and os.path.samefile(path, each) for each in inputs
+    ):
+        raise InputError(
+            f"{path} is one of the JVM's own files, which stay as they are. Give another name"
+        )
 
 
 def write_dump(
-    vm: Vm, session: _core.Session, path: str, repository: Sequence[StrPath], salvage: bool, force: bool
+    vm: Vm,
+    session: _core.Session,
+    path: str,
+    repository: Sequence[StrPath],
+    salvage: bool,
+    force: bool,
 ) -> Dump:
     import tempfile  # slow to import
 
@@ -180,16 +189,27 @@ def write_dump(
                 with quietly():
                     copy = _core.jfr_copy_chunk(data, os.fsencode(chunk.path), file.fileno())
                 del data
-                sources.append(Source.of("repaired chunk" if copy.repaired else "chunk", chunk.path, copy.tally))
+                sources.append(
+                    Source.of(
+                        "repaired chunk" if copy.repaired else "chunk", chunk.path, copy.tally
+                    )
+                )
                 problems += copy.problems
                 losses.append(copy.losses)
             if found.chunks.current:
-                sources.append(Source.of(found.current_kind, found.chunks.current.path, tail.from_file))
+                sources.append(
+                    Source.of(found.current_kind, found.chunks.current.path, tail.from_file)
+                )
             sources.append(Source.of("buffers", None, tail.from_buffers))
             if salvage:
                 sources.append(Source.of("salvage", None, tail.salvaged))
             file.seek(0, os.SEEK_END)
-            if tail.from_file.events or tail.from_buffers.events or tail.salvaged.events or not file.tell():
+            if (
+                tail.from_file.events
+                or tail.from_buffers.events
+                or tail.salvaged.events
+                or not file.tell()
+            ):
                 last_chunk.seek(0)
                 shutil.copyfileobj(last_chunk, file)
         size = file.tell()

@@ -94,7 +94,7 @@ class Chunk:
     size: int  # as far as the file has it
     clock: Clock | None  # JDK 8 and 11 fill the header in only when they close the chunk
     end_nanos: int | None  # None until it is finished
-    full_size: int | None = None
+    full_size: int = 0  # as its header has it, once finished
 
     def read(self) -> bytes:
         try:
@@ -106,7 +106,7 @@ class Chunk:
 
     @property
     def start_nanos(self) -> int | None:
-        return self.clock and self.clock.start_nanos
+        return self.clock.start_nanos if self.clock else None
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,9 @@ def _chunk_at(path: str, offset: int, left: int, head: bytes, writer: Writer) ->
         return Chunk(path, 0, 0, None, None)  # JDK 8 and 11 hold even the header back
     if len(head) < HEADER.size or not head.startswith(b"FLR\0\0\2"):
         return None
-    _, _, minor, size, _, metadata, nanos, duration, ticks, frequency, generation = HEADER.unpack(head)
+    _, _, minor, size, _, metadata, nanos, duration, ticks, frequency, generation = HEADER.unpack(
+        head
+    )
     clock = Clock(nanos, ticks, frequency)
     # JDK 8 and 11 have no generation. Their header is garbage until they close the chunk, and they
     # rename its file a moment later.
@@ -216,10 +218,15 @@ class Selection:
     lost_history: list[Problem] = field(default_factory=list)  # concerns only finished chunks
 
 
-def _choose_current(vm: Whereabouts, by_start: dict[int, Chunk], rest: list[Chunk]) -> tuple[Chunk | None, str | None]:
+def _choose_current(
+    vm: Whereabouts, by_start: dict[int, Chunk], rest: list[Chunk]
+) -> tuple[Chunk | None, str | None]:
     """The chunk, or else what is missing."""
     writer, names = vm.writer, (_name(vm.files.current), _name(vm.files.unfinished))
-    newest, before = by_start.get(writer.clock.start_nanos), by_start.get(writer.previous_start_nanos)
+    newest, before = (
+        by_start.get(writer.clock.start_nanos),
+        by_start.get(writer.previous_start_nanos),
+    )
     if not writer.is_open:
         if vm.crashed and writer.position:
             return before, "the events that the VM wrote out as it crashed"
@@ -247,7 +254,10 @@ def _is_own(chunk: Chunk, vm: Whereabouts, next_start: int) -> bool:
         for file in vm.files.finished
     )
     # A clock that counts cycles drifts, and the time of day can be set.
-    return known or (drift <= SAME_START and (bool(vm.problems) or chunk.full_size in {f.size for f in vm.files.finished}))
+    return known or (
+        drift <= SAME_START
+        and (bool(vm.problems) or chunk.full_size in {f.size for f in vm.files.finished})
+    )
 
 
 def _why_not(chunk: Chunk, vm: Whereabouts) -> str:
@@ -292,7 +302,7 @@ def select_chunks(vm: Whereabouts, paths: Sequence[str]) -> Selection:
     found_sizes = Counter(chunk.full_size for chunk in [*selection.finished, current] if chunk)
     lost = list((Counter(file.size for file in vm.files.finished) - found_sizes).elements())
     if lost:
-        what = f"{len(lost)} of the finished chunks, with {sum(size or 0 for size in lost)} bytes"
+        what = f"{len(lost)} of the finished chunks, with {sum(lost)} bytes"
         cause = f"the VM kept them in {vm.writer.repository}. Give their folder with --repository"
         selection.lost_history.append(Problem(what, cause))
     return selection

@@ -80,10 +80,10 @@ void hs_jfr_report_drops(hs_probe *p, const hs_jfr_losses *before, const hs_jfr_
     uint64_t events = after->dropped_events - before->dropped_events;
     if (bytes)
         hs_add_problem(p, counted(p, bytes, "byte", place),
-                             "that part is damaged, and holds no whole event", address);
+                       "that part is damaged, and holds no whole event", address);
     if (events)
-        hs_add_problem(p, counted(p, events, "event", place),
-                             "the type is not in the metadata", address);
+        hs_add_problem(p, counted(p, events, "event", place), "the type is not in the metadata",
+                       address);
 }
 
 /* Readers fail on a frame without a method and on a class without a name. */
@@ -127,7 +127,7 @@ static void resolve(hs_jfr_builder *b, hs_jfr_losses *losses) {
         const char *name = metadata->types.items[i]->name;
         HS_PUSH(p, &losses->unresolved, (hs_jfr_unresolved){name, missing[i]});
         hs_add_problem(p, counted(p, missing[i], "value", name),
-                             "what the events refer to is no longer in the VM or its files", 0);
+                       "what the events refer to is no longer in the VM or its files", 0);
     }
 }
 
@@ -219,7 +219,7 @@ void hs_jfr_copy_chunk(hs_probe *p, hs_jfr_span bytes, const char *name, int fd,
     hs_jfr_builder builder = {p, &chunk.pools, chunk.header, fd};
     hs_jfr_begin_chunk(&builder);
     hs_jfr_scan scan = hs_jfr_scan_chunk(&chunk);
-    HS_JFR_EACH_RECORD (record, p, &scan)
+    for (hs_jfr_record record; hs_jfr_advance(p, &scan, &record);)
         if (record.kind == HS_JFR_EVENT)
             hs_jfr_add_event(&builder, &record, &out->tally);
         else

@@ -50,13 +50,15 @@ static void survey(hs_probe *p, hs_jfr_chunk *chunk) {
     hs_jfr_scan scan = hs_jfr_scan_chunk(chunk);
     uint64_t last_checkpoint = 0;
     chunk->is_sound = chunk->header.is_finished && chunk->header.size == chunk->bytes.size;
-    HS_JFR_EACH_RECORD (record, p, &scan) {
+    for (hs_jfr_record record; hs_jfr_advance(p, &scan, &record);) {
         if (record.kind == HS_JFR_EVENT)
-            hs_jfr_count_event(&chunk->tally, hs_jfr_time(&chunk->header.clock, record.frame.ticks));
+            hs_jfr_count_event(&chunk->tally,
+                               hs_jfr_time(&chunk->header.clock, record.frame.ticks));
         if (record.kind == HS_JFR_CHECKPOINT) {
             hs_jfr_in in = hs_jfr_reading(record.frame.body);
             uint64_t offset = (uint64_t)(record.frame.whole.bytes - chunk->bytes.bytes);
-            uint64_t delta = (uint64_t)hs_jfr_parse_checkpoint(&in, &chunk->metadata, &chunk->pools);
+            uint64_t delta =
+                (uint64_t)hs_jfr_parse_checkpoint(&in, &chunk->metadata, &chunk->pools);
             chunk->is_sound &= delta == (last_checkpoint ? last_checkpoint - offset : 0);
             last_checkpoint = offset;
         }
@@ -103,7 +105,7 @@ hs_jfr_matches hs_jfr_select(hs_probe *p, const hs_jfr_chunk *chunk, const hs_jf
     hs_jfr_matches matches = {0};
     hs_jfr_scan scan = hs_jfr_scan_chunk(chunk);
     const hs_jfr_clock *clock = &chunk->header.clock;
-    HS_JFR_EACH_RECORD (record, p, &scan)
+    for (hs_jfr_record record; hs_jfr_advance(p, &scan, &record);)
         if (record.kind == HS_JFR_EVENT &&
             (!filter->type_ids || hs_map_get(filter->type_ids, record.type->id)) &&
             hs_jfr_time(clock, record.end_ticks) >= filter->since &&

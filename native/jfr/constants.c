@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "vm/collections.h"
 #include "jfr/frame.h"
 #include "jfr/storage.h"
+#include "vm/collections.h"
 #include "vm/objects.h"
 
 enum { LONGEST_STRING = 1 << 24, GENERATION_BITS = 16 };
@@ -54,8 +54,9 @@ void hs_jfr_add_buffered_constants(hs_probe *p, hs_jfr_pools *pools) {
         /* From the start: what has been flushed is as true as it was, and the file may be gone. */
         hs_jfr_span bytes = hs_jfr_buffer_bytes(p, buffer, buffer->start, buffer->pos);
         bool is_bare = buffer->space == HS_JFR_VIRTUAL_THREADS;
-        if (buffer->space == HS_JFR_STRINGS ? !parse_strings(bytes, pools, string)
-                                            : !parse_checkpoints(bytes, pools, is_bare ? thread : NULL))
+        if (buffer->space == HS_JFR_STRINGS
+                ? !parse_strings(bytes, pools, string)
+                : !parse_checkpoints(bytes, pools, is_bare ? thread : NULL))
             hs_corrupt(p, buffer->address, "it is damaged");
         hs_recover(p, "some constants in the buffer at 0x%" PRIx64, buffer->address);
     }
@@ -73,7 +74,8 @@ static void index_strings(hs_probe *p, void *index) {
     hs_java_pairs pairs = hs_java_map(p, cache);
     HS_EACH (pair, &pairs)
         hs_jfr_index(p, index,
-                     hs_java_get(p, pair->value, "value") >> (has_generations ? GENERATION_BITS : 0),
+                     hs_java_get(p, pair->value, "value") >>
+                         (has_generations ? GENERATION_BITS : 0),
                      pair->key);
 }
 

@@ -38,7 +38,8 @@ void hs_jfr_index(hs_probe *p, hs_map *index, uint64_t id, uint64_t address);
 /* 0 if the id is not there, or the cache could not be filled. */
 uint64_t hs_jfr_look_up(hs_probe *p, const hs_cache *index, uint64_t id);
 void hs_jfr_free_index(void *index);
-#define HS_JFR_INDEX(fill) {sizeof(hs_map), fill, hs_jfr_free_index}
+#define HS_JFR_INDEX(fill)                                                                         \
+    { sizeof(hs_map), fill, hs_jfr_free_index }
 
 /* JFR's ids lie above the bits that tag what is in use. */
 enum { HS_JFR_ID_SHIFT = 16 };

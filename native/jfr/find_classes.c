@@ -1,9 +1,9 @@
 /* Classes, their loaders and their methods. */
 #include "base/text.h"
 #include "frames/methods.h"
-#include "vm/collections.h"
 #include "jfr/constants.h"
 #include "jfr/locate.h"
+#include "vm/collections.h"
 #include "vm/objects.h"
 
 enum { SAMPLES = 64, ID_REACH = 32, METHOD_NUMBER_REACH = 4 };
@@ -112,7 +112,8 @@ HS_JFR_FINDER(hs_jfr_find_class_loader) {
         return;
     uint64_t loader = hs_load_root(p, hs_member(p, data, "_class_loader"));
     /* From ClassLoader itself, as a subclass may have a field of the same name. */
-    const hs_java_field *field = hs_find_field(p, hs_find_class(p, "java.lang.ClassLoader"), "name");
+    const hs_java_field *field =
+        hs_find_field(p, hs_find_class(p, "java.lang.ClassLoader"), "name");
     const char *name = loader ? NULL : "bootstrap";
     if (!field) /* before loaders had names */
         name = loader ? internal_name(p, hs_class_of(p, loader)) : "<bootloader>";

@@ -1,11 +1,11 @@
 /* Enumerated values, such as GC causes. The VM writes their names only to a chunk on disk, so they
  * are read from libjvm: they change between updates and vendors. */
 #include "base/text.h"
-#include "vm/collections.h"
 #include "jfr/constants.h"
 #include "jfr/locate.h"
 #include "jfr/switches.h"
 #include "nmt/tags.h"
+#include "vm/collections.h"
 #include "vm/flags.h"
 
 enum { WORD = sizeof(uint64_t), LONGEST_NAME = 256, MOST_NAMES = 4096, MOST_CODE_HEAPS = 8 };
@@ -69,15 +69,10 @@ static void from_thread_states(const naming *n, const char *unused) {
     static const struct {
         uint64_t id; /* JVM TI's bits */
         const char *name;
-    } STATES[] = {{0, "NEW"},
-                  {0x2, "TERMINATED"},
-                  {0x5, "RUNNABLE"},
-                  {0xe1, "SLEEPING"},
-                  {0x191, "IN_OBJECT_WAIT"},
-                  {0x1a1, "IN_OBJECT_WAIT_TIMED"},
-                  {0x291, "PARKED"},
-                  {0x2a1, "PARKED_TIMED"},
-                  {0x401, "BLOCKED_ON_MONITOR_ENTER"}};
+    } STATES[] = {
+        {0, "NEW"},         {0x2, "TERMINATED"},       {0x5, "RUNNABLE"},
+        {0xe1, "SLEEPING"}, {0x191, "IN_OBJECT_WAIT"}, {0x1a1, "IN_OBJECT_WAIT_TIMED"},
+        {0x291, "PARKED"},  {0x2a1, "PARKED_TIMED"},   {0x401, "BLOCKED_ON_MONITOR_ENTER"}};
     for (size_t i = 0; i < HS_COUNT(STATES); i++)
         define(n, STATES[i].id, hs_format(n->p, "STATE_%s", STATES[i].name));
 }
@@ -157,7 +152,8 @@ static hs_ref first_statistic(hs_probe *p, const char *kind) {
 
 static void fit_statistics(hs_probe *p) {
     hs_ref counter = first_statistic(p, "Counter");
-    if (!text_at(p, hs_member(p, counter, "_name").address) || hs_get(p, counter, "_id") > MOST_NAMES)
+    if (!text_at(p, hs_member(p, counter, "_name").address) ||
+        hs_get(p, counter, "_id") > MOST_NAMES)
         hs_misfit(p, "the first counter has no name or no id");
 }
 
@@ -167,7 +163,8 @@ static void from_statistics(const naming *n, const char *kind) {
     HS_AUTO_MAP hs_map seen = {0};
     for (hs_ref value = first_statistic(n->p, kind); hs_visit(n->p, &seen, value.address);
          value.address = hs_get(n->p, value, "_next"))
-        define(n, hs_get(n->p, value, "_id"), text_at(n->p, hs_member(n->p, value, "_name").address));
+        define(n, hs_get(n->p, value, "_id"),
+               text_at(n->p, hs_member(n->p, value, "_name").address));
 }
 
 #define SERIALIZER(length, name) "_ZN" #length #name "9serializeER19JfrCheckpointWriter"
@@ -183,22 +180,29 @@ static const struct {
     {"CompilerPhaseType", from_phase_list, "_ZL11phase_names"},
     {"CompilerPhaseType", from_switch,
      SERIALIZER(25, CompilerPhaseTypeConstant) ":Before StringOpts|After StringOpts|"
-     "Before RemoveUseless|After Parsing|Iter GVN 1|PhaseIdealLoop before EA|Iter GVN after EA|"
-     "Iter GVN after eliminating allocations and locks|PhaseIdealLoop 1|PhaseIdealLoop 2|"
-     "PhaseIdealLoop 3|PhaseCPP 1|Iter GVN 2|PhaseIdealLoop iterations|Optimize finished|"
-     "Global code motion|Final Code|After Escape Analysis|Before CountedLoop|After CountedLoop|"
-     "Before beautify loops|After beautify loops|Before Matching|Incremental Inline|"
-     "Incremental Boxing Inline|End|Failure"},
+                                               "Before RemoveUseless|After Parsing|Iter GVN "
+                                               "1|PhaseIdealLoop before EA|Iter GVN after EA|"
+                                               "Iter GVN after eliminating allocations and "
+                                               "locks|PhaseIdealLoop 1|PhaseIdealLoop 2|"
+                                               "PhaseIdealLoop 3|PhaseCPP 1|Iter GVN "
+                                               "2|PhaseIdealLoop iterations|Optimize finished|"
+                                               "Global code motion|Final Code|After Escape "
+                                               "Analysis|Before CountedLoop|After CountedLoop|"
+                                               "Before beautify loops|After beautify loops|Before "
+                                               "Matching|Incremental Inline|"
+                                               "Incremental Boxing Inline|End|Failure"},
     {"CompilerType", from_table, "compilertype2name_tab"},
     {"DeoptimizationAction", from_table, "Deoptimization::_trap_action_name"},
     {"DeoptimizationReason", from_deoptimization_reasons, "Deoptimization::_trap_reason_name"},
     {"FlagValueOrigin", from_switch,
      SERIALIZER(23, FlagValueOriginConstant) ":Default|Command line|Environment variable|"
-     "Config file|Management|Ergonomic|Attach on demand|Internal|JImage resource"},
+                                             "Config file|Management|Ergonomic|Attach on "
+                                             "demand|Internal|JImage resource"},
     {"FrameType", from_list, "Interpreted|JIT compiled|Inlined|Native"},
     {"G1HeapRegionType", from_switch,
-     SERIALIZER(24, G1HeapRegionTypeConstant) ":Free|Eden|Survivor|Starts Humongous|"
-     "Continues Humongous|Old|Pinned|OpenArchive|ClosedArchive"},
+     SERIALIZER(
+         24, G1HeapRegionTypeConstant) ":Free|Eden|Survivor|Starts Humongous|"
+                                       "Continues Humongous|Old|Pinned|OpenArchive|ClosedArchive"},
     {"G1YCType", from_table, "_ZZN16G1CollectorState9to_stringENS_5PauseEE13pause_strings"},
     {"G1YCType", from_table, "_ZZN19G1GCPauseTypeHelper9to_stringE13G1GCPauseTypeE13pause_strings"},
     {"G1YCType", from_switch,
@@ -206,17 +210,21 @@ static const struct {
     {"GCCause", from_jump_table, "_ZN7GCCause9to_stringENS_5CauseE"},
     {"GCName", from_switch,
      SERIALIZER(14, GCNameConstant) ":ParallelOld|SerialOld|PSMarkSweep|ParallelScavenge|DefNew|"
-     "ParNew|G1New|ConcurrentMarkSweep|G1Old|G1Full|ZGC Minor|ZGC Major|Z|Shenandoah|"
-     "Shenandoah Young|Shenandoah Old|N/A"},
+                                    "ParNew|G1New|ConcurrentMarkSweep|G1Old|G1Full|ZGC Minor|ZGC "
+                                    "Major|Z|Shenandoah|"
+                                    "Shenandoah Young|Shenandoah Old|N/A"},
     {"GCThresholdUpdater", from_list, "compute_new_size|expand_and_allocate"},
     {"GCWhen", from_list, "Before GC|After GC"},
-    {"InflateCause", from_jump_table, "_ZN18ObjectSynchronizer18inflate_cause_nameENS_12InflateCauseE"},
+    {"InflateCause", from_jump_table,
+     "_ZN18ObjectSynchronizer18inflate_cause_nameENS_12InflateCauseE"},
     {"MetadataType", from_list, "Class|Metadata"},
     {"MetaspaceObjectType", from_switch,
      SERIALIZER(27, MetaspaceObjectTypeConstant) ":Unknown|Class|Symbol|TypeArrayU1|TypeArrayU2|"
-     "TypeArrayU4|TypeArrayU8|TypeArrayOther|Method|ConstMethod|MethodData|ConstantPool|"
-     "ConstantPoolCache|Annotation|Annotations|MethodCounters|Deallocated|SharedClassPathEntry|"
-     "RecordComponent"},
+                                                 "TypeArrayU4|TypeArrayU8|TypeArrayOther|Method|"
+                                                 "ConstMethod|MethodData|ConstantPool|"
+                                                 "ConstantPoolCache|Annotation|Annotations|"
+                                                 "MethodCounters|Deallocated|SharedClassPathEntry|"
+                                                 "RecordComponent"},
     {"NMTType", from_nmt_tags, NULL},
     {"NarrowOopMode", from_switch,
      "_ZN14CompressedOops14mode_to_stringENS_4ModeE:32-bit|Zero based|Non-zero disjoint base|"
@@ -226,8 +234,9 @@ static const struct {
      "Non-zero disjoint base|Non-zero based"},
     {"ReferenceType", from_switch,
      SERIALIZER(21, ReferenceTypeConstant) ":None reference|Other reference|Soft reference|"
-     "Weak reference|Final reference|Phantom reference"},
-    {"ShenandoahHeapRegionState", from_jump_table, SERIALIZER(33, ShenandoahHeapRegionStateConstant)},
+                                           "Weak reference|Final reference|Phantom reference"},
+    {"ShenandoahHeapRegionState", from_jump_table,
+     SERIALIZER(33, ShenandoahHeapRegionStateConstant)},
     {"ThreadState", from_thread_states, NULL},
     {"VMOperationType", from_table, "VM_Operation::_names"},
     {"VMThreadState", from_constant, "_thread_in_Java"},

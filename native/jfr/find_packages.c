@@ -1,9 +1,9 @@
 /* Packages and modules. */
 #include "base/text.h"
-#include "vm/collections.h"
 #include "jfr/constants.h"
 #include "jfr/locate.h"
 #include "vm/classes.h"
+#include "vm/collections.h"
 
 enum { WORD = sizeof(uint64_t), REACH = 3 * WORD, MOST_BUCKETS = 1 << 20 };
 
@@ -102,7 +102,8 @@ static void index_modules(hs_probe *p, void *index) {
     HS_WITH_FIT(p, &TOPIC);
     hs_words loaders = hs_jfr_all_loader_data(p);
     HS_EACH (loader, &loaders) {
-        index_entry(p, index, hs_get(p, hs_at(*loader, "ClassLoaderData"), "_unnamed_module"), "ModuleEntry");
+        index_entry(p, index, hs_get(p, hs_at(*loader, "ClassLoaderData"), "_unnamed_module"),
+                    "ModuleEntry");
         hs_forget(p);
     }
 }

@@ -1,8 +1,8 @@
 /* Stack traces, from the repository that the VM empties at each rotation. */
 #include "base/text.h"
-#include "vm/collections.h"
 #include "jfr/constants.h"
 #include "layout/fit.h"
+#include "vm/collections.h"
 
 enum { MOST_FRAMES = 2048, FRAME_TYPES = 4, SAMPLES = 32 };
 
@@ -10,7 +10,8 @@ static void fit_stacks(hs_probe *p);
 static const hs_topic TOPIC = {"JFR's stack traces", fit_stacks};
 
 static hs_ref table_of(hs_probe *p) {
-    hs_ref repository = hs_at(hs_static_value(p, "_stack_trace_repository"), "JfrStackTraceRepository");
+    hs_ref repository =
+        hs_at(hs_static_value(p, "_stack_trace_repository"), "JfrStackTraceRepository");
     return hs_member(p, repository, "_table");
 }
 
@@ -53,10 +54,9 @@ HS_JFR_FINDER(hs_jfr_find_stack_trace) {
         uint64_t method = hs_get(p, frame, "_methodid");
         if (!(method >> HS_JFR_ID_SHIFT))
             hs_corrupt(p, trace.address, "a stack trace has a frame without a method");
-        HS_JFR_PUT_STRUCT(p, &frames, field->type, {"method", method},
-                          {"lineNumber", hs_get(p, frame, "_line")},
-                          {"bytecodeIndex", hs_get(p, frame, "_bci")},
-                          {"type", hs_get(p, frame, "_type")});
+        HS_JFR_PUT_STRUCT(
+            p, &frames, field->type, {"method", method}, {"lineNumber", hs_get(p, frame, "_line")},
+            {"bytecodeIndex", hs_get(p, frame, "_bci")}, {"type", hs_get(p, frame, "_type")});
     }
     HS_JFR_DEFINE(pools, type, id, {"truncated", !hs_get(p, trace, "_reached_root")},
                   {"frames", held.length, .items = hs_jfr_written(&frames)});

@@ -23,7 +23,8 @@ static void index_table(hs_probe *p, hs_map *index, const char *name) {
         if (!tables.address)
             continue;
         hs_ref table = hs_follow(p, tables, name), buckets = hs_follow(p, table, "_buckets");
-        uint64_t count = hs_bounded(p, hs_get(p, table, "_capacity"), MOST_BUCKETS, "a table's size");
+        uint64_t count =
+            hs_bounded(p, hs_get(p, table, "_capacity"), MOST_BUCKETS, "a table's size");
         for (uint64_t i = 0; i < count && hs_ok(p); i++)
             for (hs_ref entry = hs_follow(p, hs_element(p, buckets, i), "_head");
                  hs_visit(p, &seen, entry.address); entry = hs_follow(p, entry, "_next"))
@@ -36,7 +37,8 @@ static void index_symbols(hs_probe *p, void *index) { index_table(p, index, "_sy
 static void index_strings(hs_probe *p, void *index) { index_table(p, index, "_strings"); }
 
 HS_JFR_FINDER(hs_jfr_find_symbol) {
-    static const hs_cache SYMBOLS = HS_JFR_INDEX(index_symbols), STRINGS = HS_JFR_INDEX(index_strings);
+    static const hs_cache SYMBOLS = HS_JFR_INDEX(index_symbols),
+                          STRINGS = HS_JFR_INDEX(index_strings);
     if (!hs_has_static(p, EPOCHS[0]))
         return;
     uint64_t symbol = hs_jfr_look_up(p, &SYMBOLS, id), string = hs_jfr_look_up(p, &STRINGS, id);

@@ -1,9 +1,9 @@
 /* Threads and thread groups. */
 #include "heap/instances.h"
-#include "vm/collections.h"
 #include "jfr/constants.h"
 #include "jfr/thread_local.h"
 #include "layout/fit.h"
+#include "vm/collections.h"
 #include "vm/objects.h"
 #include "vm/threads.h"
 

@@ -22,7 +22,8 @@ void hs_jfr_note_taken(hs_jfr_harvest *h, const hs_jfr_record *event) {
         hs_map_put(&h->watched, key, &taken, &h->builder->p->error);
 }
 
-static hs_jfr_scan scan_of(const hs_jfr_harvest *h, const hs_jfr_crop *crop, size_t from, size_t to) {
+static hs_jfr_scan scan_of(const hs_jfr_harvest *h, const hs_jfr_crop *crop, size_t from,
+                           size_t to) {
     return (hs_jfr_scan){h->builder->pools->metadata,
                          hs_jfr_from((hs_jfr_span){crop->bytes.bytes, to}, from), h->latest_ticks};
 }
@@ -38,7 +39,7 @@ typedef struct {
 static ends ends_of(const hs_jfr_harvest *h, const hs_jfr_crop *crop) {
     ends found = {0};
     hs_jfr_scan scan = unflushed_of(h, crop);
-    HS_JFR_EACH_RECORD (record, h->builder->p, &scan)
+    for (hs_jfr_record record; hs_jfr_advance(h->builder->p, &scan, &record);)
         if (record.kind == HS_JFR_EVENT) {
             found.first = found.first.kind ? found.first : record;
             found.last = record;
@@ -47,7 +48,7 @@ static ends ends_of(const hs_jfr_harvest *h, const hs_jfr_crop *crop) {
 }
 
 static void watch_all(hs_jfr_harvest *h, hs_jfr_scan scan) {
-    HS_JFR_EACH_RECORD (record, h->builder->p, &scan)
+    for (hs_jfr_record record; hs_jfr_advance(h->builder->p, &scan, &record);)
         if (record.kind == HS_JFR_EVENT)
             watch(h, &record);
 }
@@ -82,9 +83,10 @@ static const uint8_t *end_of_copied(const hs_jfr_harvest *h, const hs_jfr_crop *
         ends found = ends_of(h, crop);
         return is_taken(h, &found.first) && is_taken(h, &found.last) ? end + scan.rest.size : end;
     }
-    HS_JFR_EACH_RECORD (record, h->builder->p, &scan)
-        if (is_taken(h, &record) || (record.kind == HS_JFR_EVENT && record.end_ticks < oldest_ticks &&
-                                     record.frame.whole.bytes == end))
+    for (hs_jfr_record record; hs_jfr_advance(h->builder->p, &scan, &record);)
+        if (is_taken(h, &record) ||
+            (record.kind == HS_JFR_EVENT && record.end_ticks < oldest_ticks &&
+             record.frame.whole.bytes == end))
             end = record.frame.whole.bytes + record.frame.whole.size;
     return end;
 }
@@ -94,7 +96,7 @@ static void take_unflushed(hs_jfr_harvest *h, const hs_jfr_crop *crop, const uin
     hs_probe *p = h->builder->p;
     hs_jfr_losses before = *losses;
     hs_jfr_scan scan = unflushed_of(h, crop);
-    HS_JFR_EACH_RECORD (record, p, &scan)
+    for (hs_jfr_record record; hs_jfr_advance(p, &scan, &record);)
         if (record.frame.whole.bytes < from)
             h->duplicates += record.kind == HS_JFR_EVENT;
         else if (record.kind == HS_JFR_EVENT)
@@ -114,7 +116,8 @@ static void salvage(hs_jfr_harvest *h, hs_jfr_scan scan, bool may_be_mixed, int6
         hs_jfr_record next = hs_jfr_next(&scan);
         bool is_vouched = next.kind == HS_JFR_EVENT && next.end_ticks >= event.end_ticks;
         if (event.kind == HS_JFR_EVENT && hs_jfr_in_lifetime(&event, h->latest_ticks) &&
-            event.end_ticks >= oldest_ticks && (is_vouched || !may_be_mixed) && !is_taken(h, &event))
+            event.end_ticks >= oldest_ticks && (is_vouched || !may_be_mixed) &&
+            !is_taken(h, &event))
             take(h, &event, tally);
         event = next;
     }
@@ -130,13 +133,14 @@ void hs_jfr_end_harvest(hs_jfr_harvest *h, const hs_jfr_header *previous, hs_jfr
                 take_unflushed(h, crop, end_of_copied(h, crop, previous_start), unflushed, losses);
     int64_t previous_end = INT64_MIN;
     if (previous)
-        previous_end = hs_jfr_ticks(&previous->clock, (int64_t)((uint64_t)previous->clock.start_nanos +
-                                                                (uint64_t)previous->duration));
+        previous_end =
+            hs_jfr_ticks(&previous->clock, (int64_t)((uint64_t)previous->clock.start_nanos +
+                                                     (uint64_t)previous->duration));
     HS_EACH (crop, &h->crops)
         if (h->salvage) {
             salvage(h, scan_of(h, crop, 0, crop->top), false, previous_end, salvaged);
-            salvage(h, scan_of(h, crop, crop->pos, crop->bytes.size), crop->has_writer, previous_end,
-                    salvaged);
+            salvage(h, scan_of(h, crop, crop->pos, crop->bytes.size), crop->has_writer,
+                    previous_end, salvaged);
         }
     hs_map_free(&h->watched);
 }

@@ -39,7 +39,8 @@ const char *hs_jfr_annotation(const hs_jfr_metadata *metadata, const hs_jfr_elem
                               const char *annotation_name) {
     HS_EACH (child, &element->children) {
         const hs_jfr_type *type = hs_jfr_type_by_id(metadata, number_in(*child, "class"));
-        if (hs_equal((*child)->name, "annotation") && type && hs_equal(type->name, annotation_name)) {
+        if (hs_equal((*child)->name, "annotation") && type &&
+            hs_equal(type->name, annotation_name)) {
             const char *value = hs_jfr_attribute_of(*child, "value");
             return value ? value : "";
         }
@@ -62,10 +63,15 @@ const hs_jfr_field *hs_jfr_field_named(const hs_jfr_type *type, const char *name
 }
 
 static hs_jfr_kind primitive_kind(const char *name) {
-    static const char *const NAMES[] = {
-        [HS_JFR_BOOLEAN] = "boolean", [HS_JFR_BYTE] = "byte",     [HS_JFR_CHAR] = "char",
-        [HS_JFR_SHORT] = "short",     [HS_JFR_INT] = "int",       [HS_JFR_LONG] = "long",
-        [HS_JFR_FLOAT] = "float",     [HS_JFR_DOUBLE] = "double", [HS_JFR_STRING] = "java.lang.String"};
+    static const char *const NAMES[] = {[HS_JFR_BOOLEAN] = "boolean",
+                                        [HS_JFR_BYTE] = "byte",
+                                        [HS_JFR_CHAR] = "char",
+                                        [HS_JFR_SHORT] = "short",
+                                        [HS_JFR_INT] = "int",
+                                        [HS_JFR_LONG] = "long",
+                                        [HS_JFR_FLOAT] = "float",
+                                        [HS_JFR_DOUBLE] = "double",
+                                        [HS_JFR_STRING] = "java.lang.String"};
     for (size_t kind = 0; kind < HS_COUNT(NAMES); kind++)
         if (hs_equal(NAMES[kind], name))
             return kind;
@@ -158,7 +164,8 @@ void hs_jfr_parse_metadata(hs_probe *p, hs_jfr_span bytes, hs_jfr_metadata *out)
 
 void hs_jfr_parse_metadata_record(hs_probe *p, hs_jfr_span bytes, hs_jfr_metadata *out) {
     hs_jfr_frame frame = hs_jfr_frame_at(bytes);
-    hs_jfr_in in = hs_jfr_reading(frame.type_id == HS_JFR_METADATA_ID ? frame.body : (hs_jfr_span){0});
+    hs_jfr_in in =
+        hs_jfr_reading(frame.type_id == HS_JFR_METADATA_ID ? frame.body : (hs_jfr_span){0});
     hs_jfr_number(&in); /* start */
     hs_jfr_number(&in); /* duration */
     hs_jfr_number(&in); /* version */

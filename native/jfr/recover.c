@@ -29,7 +29,7 @@ static void add_checkpoint(const search *s, const hs_jfr_record *record) {
 /* Ids are not reused, so a constant holds wherever it was written. */
 static void add_constants_of(const search *s, hs_jfr_span records) {
     hs_jfr_scan scan = scan_file(s, records);
-    HS_JFR_EACH_RECORD (record, s->p, &scan) {
+    for (hs_jfr_record record; hs_jfr_advance(s->p, &scan, &record);) {
         add_checkpoint(s, &record);
         if (record.kind == HS_JFR_GARBAGE && !scan.rest.size)
             hs_jfr_parse_unfinished(record.frame.whole, s->pools);
@@ -65,8 +65,9 @@ static hs_jfr_span current_records(const search *s, const hs_jfr_recovery_reques
     hs_jfr_span file = request->current;
     uint64_t size = request->current_is_open ? written_size(writer, file) : file.size;
     if (size > file.size)
-        hs_add_problem(p, hs_format(p, "the last %" PRIu64 " bytes of the open chunk", size - file.size),
-                       "its file is shorter than what the VM had written", 0);
+        hs_add_problem(
+            p, hs_format(p, "the last %" PRIu64 " bytes of the open chunk", size - file.size),
+            "its file is shorter than what the VM had written", 0);
     return hs_jfr_from((hs_jfr_span){file.bytes, hs_min(size, file.size)}, HS_JFR_HEADER_SIZE);
 }
 
@@ -75,7 +76,7 @@ static void take_file(const search *s, hs_jfr_span records, const hs_jfr_recover
     hs_probe *p = s->p;
     hs_jfr_scan scan = scan_file(s, records);
     hs_jfr_out rest = {0};
-    HS_JFR_EACH_RECORD (record, p, &scan) {
+    for (hs_jfr_record record; hs_jfr_advance(p, &scan, &record);) {
         add_checkpoint(s, &record);
         if (record.kind == HS_JFR_EVENT) {
             hs_jfr_add_event(harvest->builder, &record, &out->from_file);
@@ -91,14 +92,15 @@ static void take_file(const search *s, hs_jfr_span records, const hs_jfr_recover
     hs_jfr_report_drops(p, &(hs_jfr_losses){0}, &out->losses, "the last chunk's file", 0);
     /* Constants that were on their way: in the writer's memory, or past where it had seeked to. */
     hs_jfr_put(p, &rest,
-               hs_jfr_from(writer->pending, HS_JFR_HEADER_SIZE - hs_min(writer->position, HS_JFR_HEADER_SIZE)));
+               hs_jfr_from(writer->pending,
+                           HS_JFR_HEADER_SIZE - hs_min(writer->position, HS_JFR_HEADER_SIZE)));
     add_constants_of(s, hs_jfr_written(&rest));
     add_constants_of(s, hs_jfr_from(request->current, HS_JFR_HEADER_SIZE + records.size));
 }
 
 static void note_previous_chunk(const search *s, hs_jfr_harvest *harvest) {
     hs_jfr_scan scan = scan_file(s, hs_jfr_from(s->previous, HS_JFR_HEADER_SIZE));
-    HS_JFR_EACH_RECORD (record, s->p, &scan)
+    for (hs_jfr_record record; hs_jfr_advance(s->p, &scan, &record);)
         if (record.kind == HS_JFR_EVENT)
             hs_jfr_note_taken(harvest, &record);
 }
@@ -124,8 +126,10 @@ static void gather_crops(hs_probe *p, hs_jfr_harvest *harvest, hs_jfr_recovery *
 }
 
 /* In a rotation the VM's clock moves on to the next chunk before the file is closed. */
-static hs_jfr_header header_for(const hs_jfr_recovery_request *request, const hs_jfr_writer *writer) {
-    hs_jfr_header header = {.minor_version = writer->minor_version, .clock = writer->clock, .is_final = true};
+static hs_jfr_header header_for(const hs_jfr_recovery_request *request,
+                                const hs_jfr_writer *writer) {
+    hs_jfr_header header = {
+        .minor_version = writer->minor_version, .clock = writer->clock, .is_final = true};
     hs_jfr_header own;
     if (hs_jfr_parse_header(request->current, &own) &&
         own.clock.start_nanos == writer->previous_start_nanos && own.clock.start_ticks > 0) {
@@ -158,7 +162,8 @@ void hs_jfr_recover(hs_probe *p, const hs_jfr_recovery_request *request, hs_jfr_
         note_previous_chunk(&s, &harvest);
     take_file(&s, current_records(&s, request, &writer), request, &writer, &harvest, out);
     hs_jfr_header previous;
-    hs_jfr_end_harvest(&harvest, hs_jfr_parse_header(request->previous, &previous) ? &previous : NULL,
+    hs_jfr_end_harvest(&harvest,
+                       hs_jfr_parse_header(request->previous, &previous) ? &previous : NULL,
                        &out->from_buffers, &out->salvaged, &out->losses);
     out->duplicates = harvest.duplicates;
     hs_jfr_add_buffered_constants(p, &pools);

@@ -22,7 +22,8 @@ static hs_jfr_record identify(const hs_jfr_scan *scan, hs_jfr_frame frame) {
         hs_jfr_skip_value(&in, record.type, NULL);
         record.kind = in.bad || hs_jfr_left(&in) ? HS_JFR_GARBAGE : HS_JFR_EVENT;
         uint64_t start = hs_jfr_number(&times);
-        record.end_ticks = (int64_t)(start + (record.type->has_duration ? hs_jfr_number(&times) : 0));
+        record.end_ticks =
+            (int64_t)(start + (record.type->has_duration ? hs_jfr_number(&times) : 0));
     }
     return record;
 }

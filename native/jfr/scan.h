@@ -31,5 +31,8 @@ typedef struct {
 hs_jfr_record hs_jfr_next(hs_jfr_scan *scan);
 bool hs_jfr_in_lifetime(const hs_jfr_record *event, int64_t latest_ticks);
 
-#define HS_JFR_EACH_RECORD(record, p, scan)                                                        \
-    for (hs_jfr_record record; hs_tick(p) && ((record) = hs_jfr_next(scan)).kind != HS_JFR_END;)
+/* For loops. False at the end, and once the probe has an error or the user wants to stop. */
+static inline bool hs_jfr_advance(hs_probe *p, hs_jfr_scan *scan, hs_jfr_record *record) {
+    *record = hs_jfr_next(scan);
+    return record->kind != HS_JFR_END && hs_tick(p);
+}

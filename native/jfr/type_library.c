@@ -87,7 +87,8 @@ static void add_member(hs_probe *p, hs_jfr_element *parent, const char *kind, ui
     if (hs_equal(kind, "setting")) {
         hs_jfr_add_attribute(p, element, "defaultValue", hs_java_text(p, member, "defaultValue"));
     } else {
-        hs_jfr_add_attribute(p, element, "dimension", hs_java_get(p, member, "isArray") ? "1" : NULL);
+        hs_jfr_add_attribute(p, element, "dimension",
+                             hs_java_get(p, member, "isArray") ? "1" : NULL);
         hs_jfr_add_attribute(p, element, "constantPool",
                              hs_java_get(p, member, "constantPool") ? "true" : NULL);
     }

@@ -52,7 +52,8 @@ static unit unit_of(const hs_jfr_metadata *metadata, const hs_jfr_field *field) 
                  {"MILLISECONDS_SINCE_EPOCH", 1000000},
                  {"SECONDS", 1000000000}};
     const char *stamp = hs_jfr_annotation(metadata, field->element, "jdk.jfr.Timestamp");
-    const char *name = stamp ? stamp : hs_jfr_annotation(metadata, field->element, "jdk.jfr.Timespan");
+    const char *name =
+        stamp ? stamp : hs_jfr_annotation(metadata, field->element, "jdk.jfr.Timespan");
     unit found = {.is_ticks = hs_equal(name, "TICKS"),
                   .is_timestamp = stamp != NULL,
                   .is_unsigned = hs_jfr_annotation(metadata, field->element, "jdk.jfr.Unsigned")};
@@ -64,14 +65,18 @@ static unit unit_of(const hs_jfr_metadata *metadata, const hs_jfr_field *field) 
 
 static PyObject *read_integer(const reader *r, hs_jfr_in *in, hs_jfr_kind kind, unit how) {
     uint64_t bits = kind == HS_JFR_BYTE ? hs_jfr_big_endian(in, 1) : hs_jfr_number(in);
-    unsigned spare = kind == HS_JFR_BYTE ? 56 : kind == HS_JFR_SHORT ? 48 : kind == HS_JFR_INT ? 32 : 0;
+    unsigned spare = kind == HS_JFR_BYTE    ? 56
+                     : kind == HS_JFR_SHORT ? 48
+                     : kind == HS_JFR_INT   ? 32
+                                            : 0;
     int64_t value = (int64_t)(bits << spare) >> spare, nanos;
     const hs_jfr_clock *clock = &r->chunk.header.clock;
     /* The most negative value stands for none. */
     if (value == INT64_MIN || (kind == HS_JFR_INT && value == INT32_MIN && !how.is_unsigned))
         Py_RETURN_NONE;
     if (how.is_ticks)
-        return PyLong_FromLongLong((how.is_timestamp ? hs_jfr_time : hs_jfr_duration)(clock, value));
+        return PyLong_FromLongLong(
+            (how.is_timestamp ? hs_jfr_time : hs_jfr_duration)(clock, value));
     if (how.factor)
         return PyLong_FromLongLong(!__builtin_mul_overflow(value, how.factor, &nanos) ? nanos
                                    : value < 0                                        ? INT64_MIN
@@ -128,12 +133,14 @@ static PyObject *read_text(reader *r, hs_jfr_in *in, const hs_jfr_type *type, in
     return hs_ok(&scratch) ? hs_py_text(text) : PyErr_NoMemory();
 }
 
-static PyObject *read_one(reader *r, hs_jfr_in *in, const hs_jfr_field *field, unit how, int depth) {
+static PyObject *read_one(reader *r, hs_jfr_in *in, const hs_jfr_field *field, unit how,
+                          int depth) {
     return field->is_pooled ? read_constant(r, field->type, hs_jfr_number(in), depth)
                             : read_value(r, in, field->type, how, depth + 1);
 }
 
-static PyObject *read_field(reader *r, hs_jfr_in *in, const hs_jfr_type *type, size_t index, int depth) {
+static PyObject *read_field(reader *r, hs_jfr_in *in, const hs_jfr_type *type, size_t index,
+                            int depth) {
     const hs_jfr_field *field = &type->fields.items[index];
     unit how = r->units[type->index][index];
     if (!field->is_array)
@@ -161,10 +168,12 @@ static PyObject *read_struct(reader *r, hs_jfr_in *in, const hs_jfr_type *type, 
 }
 
 /* The scan has shown that the bytes hold a value of the type. */
-static PyObject *read_value(reader *r, hs_jfr_in *in, const hs_jfr_type *type, unit how, int depth) {
+static PyObject *read_value(reader *r, hs_jfr_in *in, const hs_jfr_type *type, unit how,
+                            int depth) {
     switch (type->kind) {
     case HS_JFR_STRUCT:
-        return type->is_simple ? read_field(r, in, type, 0, depth) : read_struct(r, in, type, depth);
+        return type->is_simple ? read_field(r, in, type, 0, depth)
+                               : read_struct(r, in, type, depth);
     case HS_JFR_STRING:
         return read_text(r, in, type, depth);
     case HS_JFR_BOOLEAN:
@@ -199,7 +208,8 @@ static PyObject *describe_field(reader *r, const hs_jfr_field *field) {
 }
 
 static PyObject *class_for(reader *r, const hs_jfr_type *type, PyObject *make_class) {
-    unit *units = r->units[type->index] = hs_alloc(&r->probe, type->fields.count + 1, sizeof *units);
+    unit *units = r->units[type->index] =
+        hs_alloc(&r->probe, type->fields.count + 1, sizeof *units);
     HS_AUTO_PY PyObject *fields = units ? PyList_New(0) : PyErr_NoMemory();
     for (size_t i = 0; units && fields && i < type->fields.count; i++) {
         units[i] = unit_of(&r->chunk.metadata, &type->fields.items[i]);
@@ -207,8 +217,9 @@ static PyObject *class_for(reader *r, const hs_jfr_type *type, PyObject *make_cl
         if (!field || PyList_Append(fields, field) < 0)
             return NULL;
     }
-    return fields ? PyObject_CallFunction(make_class, "KNO", type->id, hs_py_text(type->name), fields)
-                  : NULL;
+    return fields
+               ? PyObject_CallFunction(make_class, "KNO", type->id, hs_py_text(type->name), fields)
+               : NULL;
 }
 
 /* (bytes, make_class), where make_class(id, name, fields) gives a subclass of dict. */
@@ -224,9 +235,10 @@ static PyObject *jfr_open_chunk(PyObject *module, PyObject *arguments) {
     }
     Py_INCREF(bytes);
     *r = (reader){.probe = hs_probe_begin(NULL), .bytes = bytes};
-    hs_jfr_open_chunk(&r->probe,
-                      (hs_jfr_span){(const uint8_t *)PyBytes_AsString(bytes), (size_t)PyBytes_Size(bytes)},
-                      &r->chunk);
+    hs_jfr_open_chunk(
+        &r->probe,
+        (hs_jfr_span){(const uint8_t *)PyBytes_AsString(bytes), (size_t)PyBytes_Size(bytes)},
+        &r->chunk);
     r->units = hs_alloc(&r->probe, r->chunk.metadata.types.count + 1, sizeof(unit *));
     r->classes = hs_ok(&r->probe) ? PyList_New(0) : hs_py_raise(&r->probe.error);
     for (size_t i = 0; r->classes && i < r->chunk.metadata.types.count; i++) {
@@ -269,7 +281,8 @@ static PyObject *jfr_select(PyObject *module, PyObject *arguments) {
         return hs_py_raise(&probe.error);
     for (size_t i = 0; i < matches.count; i++)
         offsets[i] = matches.items[i].offset;
-    return PyBytes_FromStringAndSize((char *)offsets, (Py_ssize_t)(matches.count * sizeof *offsets));
+    return PyBytes_FromStringAndSize((char *)offsets,
+                                     (Py_ssize_t)(matches.count * sizeof *offsets));
 }
 
 static PyObject *jfr_read_event(PyObject *module, PyObject *arguments) {

@@ -30,7 +30,8 @@ HS_RECORD(WRITER, hs_jfr_writer, FILES, "Writer", HS_STRUCT(hs_jfr_writer, clock
 HS_RECORD(CHUNK_FILE, hs_jfr_chunk_file, FILES, "KnownFile", HS_PATH(hs_jfr_chunk_file, path),
           HS_BITS(hs_jfr_chunk_file, size));
 HS_RECORD(KNOWN, hs_jfr_files, FILES, "KnownFiles", HS_STRUCTS(hs_jfr_files, finished, CHUNK_FILE),
-          HS_PATH(hs_jfr_files, current), HS_PATH(hs_jfr_files, unfinished), HS_PATH(hs_jfr_files, working_directory));
+          HS_PATH(hs_jfr_files, current), HS_PATH(hs_jfr_files, unfinished),
+          HS_PATH(hs_jfr_files, working_directory));
 HS_RECORD(ROOT, root, FILES, "Root", HS_PATH(root, path));
 HS_RECORD(WHEREABOUTS, whereabouts, FILES, "Whereabouts", HS_STRUCT(whereabouts, writer, WRITER),
           HS_STRUCT(whereabouts, files, KNOWN), HS_STRUCTS(whereabouts, roots, ROOT),
@@ -56,7 +57,8 @@ HS_RECORD(TALLY, hs_jfr_tally, RECOVERY, "Tally", HS_BITS(hs_jfr_tally, events),
 HS_RECORD(UNRESOLVED, hs_jfr_unresolved, RECOVERY, "Unresolved", HS_VALUE(hs_jfr_unresolved, type),
           HS_BITS(hs_jfr_unresolved, count));
 HS_RECORD(LOSSES, hs_jfr_losses, RECOVERY, "Losses", HS_BITS(hs_jfr_losses, dropped_bytes),
-          HS_BITS(hs_jfr_losses, dropped_events), HS_STRUCTS(hs_jfr_losses, unresolved, UNRESOLVED));
+          HS_BITS(hs_jfr_losses, dropped_events),
+          HS_STRUCTS(hs_jfr_losses, unresolved, UNRESOLVED));
 HS_RECORD(TAIL, hs_jfr_recovery, RECOVERY, "Tail", HS_STRUCT(hs_jfr_recovery, from_file, TALLY),
           HS_STRUCT(hs_jfr_recovery, from_buffers, TALLY),
           HS_STRUCT(hs_jfr_recovery, salvaged, TALLY), HS_STRUCT(hs_jfr_recovery, losses, LOSSES),
@@ -98,12 +100,14 @@ typedef struct {
 
 static void copy_chunk(hs_probe *p, const void *request, void *result) {
     const copy_request *copy = request;
-    hs_jfr_copy_chunk(p, (hs_jfr_span){copy->bytes, (size_t)copy->size}, copy->name, copy->fd, result);
+    hs_jfr_copy_chunk(p, (hs_jfr_span){copy->bytes, (size_t)copy->size}, copy->name, copy->fd,
+                      result);
 }
 
 static PyObject *jfr_copy_chunk(PyObject *module, PyObject *arguments) {
     copy_request request;
-    if (!PyArg_ParseTuple(arguments, "y#yi", &request.bytes, &request.size, &request.name, &request.fd))
+    if (!PyArg_ParseTuple(arguments, "y#yi", &request.bytes, &request.size, &request.name,
+                          &request.fd))
         return NULL;
     return hs_py_run_unpaused(NULL, copy_chunk, &request, &COPY);
 }

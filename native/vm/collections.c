@@ -8,7 +8,8 @@ enum { MOST_ELEMENTS = 1 << 24, LONGEST_TEXT = 1 << 24, MOST_WRAPPERS = 8 };
 hs_growable hs_growable_at(hs_probe *p, uint64_t address) {
     if (!address)
         return (hs_growable){0};
-    return (hs_growable){hs_get(p, hs_at(address, "GrowableArrayBase"), "_len"), hs_get(p, hs_at(address, "GrowableArray<int>"), "_data")};
+    return (hs_growable){hs_get(p, hs_at(address, "GrowableArrayBase"), "_len"),
+                         hs_get(p, hs_at(address, "GrowableArray<int>"), "_data")};
 }
 
 bool hs_java_has(hs_probe *p, uint64_t object, const char *field) {

@@ -25,7 +25,9 @@ def main():
     jdk = Jdk.named("system")
     with Flight(jdk, disk=False, options="memorysize=128m") as flight:
         commit(flight, MILLION)
-        path, in_memory = dump(flight, "jfr dump, a million events in a core", ["--core", flight.abort().path])
+        path, in_memory = dump(
+            flight, "jfr dump, a million events in a core", ["--core", flight.abort().path]
+        )
         theirs = measure("jfr print of the result", [jdk.tool("jfr"), "print", path], runs=1)
     with Flight(jdk) as flight:
         commit(flight, MILLION)

@@ -19,7 +19,9 @@ MISSION_CONTROL = (
 )
 QUICK = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
 PLAIN_OUTPUT = ["-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8", "-Duser.timezone=UTC"]
-COMMIT_LINE = (WORKLOADS / "Flight.java").read_text().splitlines().index("        event.commit();") + 1
+COMMIT_LINE = (WORKLOADS / "Flight.java").read_text().splitlines().index(
+    "        event.commit();"
+) + 1
 GROUPS = {"worker": "crew", "brief": "crew", "virtual": "VirtualThreads"}
 DAY_MILLIS = 86_400_000
 
@@ -28,7 +30,9 @@ class Flight(Jvm):
     """Its repository is the folder `repository`. `disk=None` starts no recording."""
 
     def __init__(self, jdk, *flags, disk=True, options=""):
-        start = [] if disk is None else [f"-XX:StartFlightRecording=name=test,disk={str(disk).lower()}"]
+        start = (
+            [] if disk is None else [f"-XX:StartFlightRecording=name=test,disk={str(disk).lower()}"]
+        )
         recorder = f"-XX:FlightRecorderOptions=repository=repository{options and ','}{options}"
         super().__init__(jdk, "Flight", *start, recorder, *flags)
         self.padding = {}
@@ -67,11 +71,19 @@ class Flight(Jvm):
         return text + chr(ord("a") + number % 26) * self.padding.get(number, 0)
 
     def type_of(self, number):
-        return "test.Late" if self.first_late is not None and number >= self.first_late else "test.Early"
+        return (
+            "test.Late"
+            if self.first_late is not None and number >= self.first_late
+            else "test.Early"
+        )
 
 
 def jfr_tool(jdk, *arguments):
-    command = [jdk.tool("jfr"), *(f"-J{flag}" for flag in QUICK + PLAIN_OUTPUT), *map(str, arguments)]
+    command = [
+        jdk.tool("jfr"),
+        *(f"-J{flag}" for flag in QUICK + PLAIN_OUTPUT),
+        *map(str, arguments),
+    ]
     done = subprocess.run(command, capture_output=True, timeout=TIMEOUT)
     assert done.returncode == 0 and not done.stderr, done.stderr.decode(errors="replace")
     return done.stdout.decode(errors="replace")
@@ -93,7 +105,9 @@ def _assert_printed(flight, name, fields):
     assert fields["stackTrace"] == f"Flight.commit(int) line: {COMMIT_LINE}"
     hours, minutes, seconds, millis = map(int, re.findall(r"\d+", fields["startTime"])[:4])
     time = ((hours * 60 + minutes) * 60 + seconds) * 1000 + millis
-    return number, (time - int(fields["wallMillis"]) + DAY_MILLIS // 2) % DAY_MILLIS - DAY_MILLIS // 2
+    return number, (
+        time - int(fields["wallMillis"]) + DAY_MILLIS // 2
+    ) % DAY_MILLIS - DAY_MILLIS // 2
 
 
 def assert_timely(lags):
@@ -116,12 +130,21 @@ def _mission_control():
     classes = ROOT / "build" / "workloads" / "MissionControl"
     class_path = os.pathsep.join(map(str, [classes, *jars(*MISSION_CONTROL)]))
     classes.mkdir(parents=True, exist_ok=True)
-    Jdk.named("system").run("javac", "-cp", class_path, "-d", classes, WORKLOADS / "MissionControl.java")
+    Jdk.named("system").run(
+        "javac", "-cp", class_path, "-d", classes, WORKLOADS / "MissionControl.java"
+    )
     return class_path
 
 
 def numbers_by_mission_control(flight, path):
-    command = [Jdk.named("system").tool("java"), *QUICK, "-cp", _mission_control(), "MissionControl", path]
+    command = [
+        Jdk.named("system").tool("java"),
+        *QUICK,
+        "-cp",
+        _mission_control(),
+        "MissionControl",
+        path,
+    ]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", timeout=TIMEOUT)
     assert done.returncode == 0, done.stderr
     numbers, lags = [], []

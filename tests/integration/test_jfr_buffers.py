@@ -94,7 +94,13 @@ def test_events_are_laid_out_as_jfr_print_has_them(flight, core):
     def blocks(text):
         text = re.sub(r" \(\d{4}-\d\d-\d\d\)$|^    \.\.\.\n", "", text, flags=re.M)
         # We keep a string on one line, and show an unsigned or endless value as later JDKs do.
-        differ = ("jdk.OSInfo", "jdk.CPUInfo", "jdk.ThreadDump", "jdk.UnsignedLong", "jdk.ActiveRecording")
+        differ = (
+            "jdk.OSInfo",
+            "jdk.CPUInfo",
+            "jdk.ThreadDump",
+            "jdk.UnsignedLong",
+            "jdk.ActiveRecording",
+        )
         found = re.findall(r"^[\w.]+ \{\n.*?^\}\n", text, re.M | re.S)
         return Counter(block for block in found if not block.startswith(differ))
 
@@ -106,14 +112,20 @@ def test_events_are_laid_out_as_jfr_print_has_them(flight, core):
 def test_events_are_filtered(flight, core):
     late = list(range(ON_MAIN, flight.committed))
     assert numbers(cli(core, "jfr events --json --all --type 'test.*' --thread 'work*'")) == late
-    assert numbers(cli(core, "jfr events --json --type Early,Late --thread main --count 3")) == [997, 998, 999]
+    assert numbers(cli(core, "jfr events --json --type Early,Late --thread main --count 3")) == [
+        997,
+        998,
+        999,
+    ]
     assert len(cli(core, "jfr events --json").json["events"]) == 20
     collection = cli(core, "jfr events --json --type GarbageCollection --count 1").json["events"][0]
     assert collection["fields"]["cause"] == "System.gc()"
     # The collection lies between the two types.
     middle = time_text(collection["nanos"] + collection["duration"] // 2)
     assert numbers(cli(core, f"jfr events --json --type 'test.*' --since {middle}")) == late
-    assert numbers(cli(core, f"jfr events --json --type 'test.*' --until {middle} --count 1")) == [999]
+    assert numbers(cli(core, f"jfr events --json --type 'test.*' --until {middle} --count 1")) == [
+        999
+    ]
     assert cli(core, "jfr events --thread nobody").complete().text == "No event matches.\n"
 
 
@@ -139,7 +151,10 @@ def test_python_iterates_over_events(flight, core):
         span = to_datetime(newest.nanos + newest.duration) - to_datetime(events.events[-1].nanos)
         recent = vm.jfr.events(types="test.*", last=span + timedelta(microseconds=2))
     for number, event in enumerate(events):
-        assert (event.type, event.fields["text"]) == (flight.type_of(number), flight.text_of(number))
+        assert (event.type, event.fields["text"]) == (
+            flight.type_of(number),
+            flight.text_of(number),
+        )
         assert (event.thread, event.fields["pause"]) == (event.fields["author"], number * 1000)
         assert event.nanos // 1_000_000 >= event.fields["wallMillis"] - 1
     assert len(events.events) == flight.committed
@@ -167,15 +182,24 @@ def damage(core, rule):
     ticks = re.match(rb"[\x80-\xff]*.", event[len(head) :], re.S)[0]
     grown = 9 - len(ticks)
     event = (
-        head + b"\xff" * 8 + b"\x01" + event[len(head) + len(ticks) : text - 1]
-        + bytes([len("worker") - grown]) + event[text + grown :]
+        head
+        + b"\xff" * 8
+        + b"\x01"
+        + event[len(head) + len(ticks) : text - 1]
+        + bytes([len("worker") - grown])
+        + event[text + grown :]
     )
     return top, (top, int.from_bytes(event, "little"), size)
 
 
 @pytest.mark.parametrize(
     ("rule", "lost"),
-    [("jfr.buffer-order", ON_WORKER), ("jfr.event-sizes", 1), ("jfr.event-types", 1), ("jfr.event-times", 0)],
+    [
+        ("jfr.buffer-order", ON_WORKER),
+        ("jfr.event-sizes", 1),
+        ("jfr.event-types", 1),
+        ("jfr.event-times", 0),
+    ],
 )
 def test_damage_is_named_by_check_and_costs_the_dump_only_its_events(flight, core, rule, lost):
     assert cli(core, "check --only jfr --json").json["findings"] == []

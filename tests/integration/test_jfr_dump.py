@@ -20,7 +20,9 @@ STORAGE = pytest.mark.parametrize("disk", [True, False], ids=["disk", "memory"])
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*.jfr") if path.name != "recovered.jfr"}
+    return {
+        path: path.read_bytes() for path in folder.rglob("*.jfr") if path.name != "recovered.jfr"
+    }
 
 
 def events_from(dump, kind):
@@ -54,7 +56,9 @@ def test_an_abort_loses_nothing_and_changes_no_file(aborted):
     summary = jfr_tool(flight.jdk, "summary", path)
     counts = [line.split() for line in summary.partition("====\n")[2].splitlines()]
     assert dump["events"] == sum(
-        int(count) for name, count, _ in counts if name.lower() not in ("jdk.checkpoint", "jdk.metadata")
+        int(count)
+        for name, count, _ in counts
+        if name.lower() not in ("jdk.checkpoint", "jdk.metadata")
     )
     assert f"Chunks: {len(before)}\n" in summary
     assert path.stat().st_mode & 0o777 == 0o600
@@ -141,7 +145,9 @@ def test_the_emergency_file_is_repaired(system_jdk, aborted, disk):
         _, dump = flight.dump(core, "--repository", aborted[0].folder / "repository", status=3)
         assert "as it crashed" in dump["problems"][-1]["what"]
         assert [source["kind"] for source in dump["sources"]] == ["buffers"]
-        assert {each["reason"].partition(",")[0] for each in dump["ignored"]} == {"it is from another JVM"}
+        assert {each["reason"].partition(",")[0] for each in dump["ignored"]} == {
+            "it is from another JVM"
+        }
 
 
 @STORAGE

@@ -17,7 +17,9 @@ def test_an_abort_in_memory_loses_nothing(jdk):
         assert_whole(flight, path)
 
         listed = cli(core, "jfr buffers --json").json
-        with_events = [b for b in listed["buffers"] if b["kind"] not in ("checkpoint", "string-pool")]
+        with_events = [
+            b for b in listed["buffers"] if b["kind"] not in ("checkpoint", "string-pool")
+        ]
         assert sum(buffer["events"] for buffer in with_events) == dump["events"]
         owners = {(buffer["kind"], buffer["owner_name"]) for buffer in with_events}
         assert owners >= {("thread-local-java", "worker"), ("thread-local-native", "VM Thread")}
@@ -75,7 +77,9 @@ def test_constants_equal_those_that_the_jvm_writes(jdk):
         *cases(only=["CMS"], names=among("conda-11")),
         *cases(only=["ZGC", "Shenandoah"], names=among("conda-17")),
         *cases(only=["GenerationalZGC"], names=among("conda-21")),
-        *cases(only=["Serial", "Parallel", "ZGC", "GenerationalShenandoah"], names=among("conda-25")),
+        *cases(
+            only=["Serial", "Parallel", "ZGC", "GenerationalShenandoah"], names=among("conda-25")
+        ),
     ],
 )
 def test_the_heap_is_read_under_each_collector(case):

@@ -38,7 +38,8 @@ static void begin(void) {
     add_element(event, "field", "text", "class", STRING_ID);
     hs_jfr_link_types(p, &metadata);
     pools = hs_jfr_begin_pools(p, &metadata);
-    builder = (hs_jfr_builder){p, &pools, {.minor_version = 1, .clock = CLOCK}, memfd_create("jfr", 0)};
+    builder =
+        (hs_jfr_builder){p, &pools, {.minor_version = 1, .clock = CLOCK}, memfd_create("jfr", 0)};
     harvest = (hs_jfr_harvest){&builder, LATEST_TICKS};
     losses = (hs_jfr_losses){0};
     unflushed = salvaged = (hs_jfr_tally){0};
@@ -53,7 +54,8 @@ static hs_jfr_out events(uint64_t first, uint64_t end) {
         hs_jfr_out body = {0};
         hs_jfr_put_number(p, &body, EVENT_ID);
         HS_JFR_PUT_STRUCT(p, &body, hs_jfr_type_by_id(&metadata, EVENT_ID),
-                          {"startTime", ticks_of(number)}, {"number", number}, {"text", .text = "abc"});
+                          {"startTime", ticks_of(number)}, {"number", number},
+                          {"text", .text = "abc"});
         hs_jfr_put_number(p, &all, body.count + 1);
         hs_jfr_put(p, &all, hs_jfr_written(&body));
     }
@@ -94,7 +96,7 @@ static const char *numbers_in(hs_jfr_span bytes) {
 static const char *recover(hs_jfr_out file, const hs_jfr_header *previous) {
     hs_jfr_begin_harvest(&harvest);
     hs_jfr_scan scan = {&metadata, hs_jfr_written(&file), LATEST_TICKS, true};
-    HS_JFR_EACH_RECORD (record, p, &scan) {
+    for (hs_jfr_record record; hs_jfr_advance(p, &scan, &record);) {
         hs_jfr_add_event(&builder, &record, &(hs_jfr_tally){0});
         hs_jfr_note_taken(&harvest, &record);
     }
@@ -123,7 +125,8 @@ START_TEST(numbers_take_nine_bytes_at_most) {
 
 START_TEST(text_is_written_as_utf16) {
     /* NUL as the VM has it, U+00E9, U+1F600 and a stray byte. */
-    static const uint8_t EXPECTED[] = {4, 5, 0, 0xe9, 0x01, 0xbd, 0xb0, 0x03, 0x80, 0xbc, 0x03, 0xfd, 0xff, 0x03};
+    static const uint8_t EXPECTED[] = {4,    5,    0,    0xe9, 0x01, 0xbd, 0xb0,
+                                       0x03, 0x80, 0xbc, 0x03, 0xfd, 0xff, 0x03};
     begin();
     hs_jfr_out out = {0};
     hs_jfr_put_text(p, &out, "\xc0\x80\xc3\xa9\xf0\x9f\x98\x80\x80");
@@ -218,8 +221,8 @@ START_TEST(salvage_refuses_a_new_head_on_an_old_tail) {
 
 START_TEST(an_unfinished_checkpoint_gives_its_whole_constants) {
     /* Room for the size; a checkpoint's head; room for the count; one string and half of one. */
-    static const uint8_t BYTES[] = {9, 9, 9, 9, 1, 0xc0, 0x84, 0x3d, 0, 0, 0, 1, STRING_ID,
-                                    9, 9, 9, 9, 5, 3, 2, 'h', 'i', 6, 3, 2, 'h'};
+    static const uint8_t BYTES[] = {9, 9, 9, 9, 1, 0xc0, 0x84, 0x3d, 0,   0, 0, 1, STRING_ID,
+                                    9, 9, 9, 9, 5, 3,    2,    'h',  'i', 6, 3, 2, 'h'};
     begin();
     const hs_jfr_type *string = hs_jfr_type_by_id(&metadata, STRING_ID);
     ck_assert(hs_jfr_parse_unfinished((hs_jfr_span){BYTES, sizeof BYTES}, &pools));
