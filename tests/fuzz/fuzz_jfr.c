@@ -1,6 +1,7 @@
 /* libFuzzer target for the parsers of JFR's bytes. Any chunk is a seed. */
 #include <sys/mman.h>
 
+#include "fuzz.h"
 #include "jfr/harvest.h"
 
 /* The end of the input also stands in for a buffer's data. */
@@ -9,8 +10,7 @@ enum { BUFFER_SIZE = 4096 };
 static hs_jfr_span read_back(hs_probe *p, int fd) {
     size_t size = (size_t)lseek(fd, 0, SEEK_END);
     uint8_t *bytes = hs_alloc(p, size + 1, 1);
-    if (!bytes || pread(fd, bytes, size, 0) != (ssize_t)size)
-        abort();
+    REQUIRE(bytes && pread(fd, bytes, size, 0) == (ssize_t)size);
     return (hs_jfr_span){bytes, size};
 }
 
@@ -21,8 +21,7 @@ static void require_sound(hs_probe *p, int fd, uint64_t events) {
     if (!bytes.size)
         return;
     hs_jfr_open_chunk(p, bytes, &chunk);
-    if (!hs_ok(p) || chunk.tally.events != events)
-        abort();
+    REQUIRE(hs_ok(p) && chunk.tally.events == events);
     hs_jfr_select(p, &chunk, &(hs_jfr_filter){NULL, &(hs_map){0}, INT64_MIN, INT64_MAX, 1});
 }
 
