@@ -22,8 +22,6 @@ static uint64_t buffered_stores(hs_probe *p, hs_ref data) {
 }
 
 static hs_ref data_of(hs_probe *p, uint64_t thread) {
-    if (hs_z_is_generational(p))
-        return hs_at(hs_z_thread_data(p, thread), "ZThreadLocalData");
     return hs_gc_data(p, thread, hs_z_name(p, "ThreadLocalData"));
 }
 
@@ -34,11 +32,13 @@ static bool is_bad_mask(hs_probe *p, uint64_t address, const void *context) {
 }
 
 static void fit_threads(hs_probe *p) {
+    static const char HOW[] = "where a thread holds its masks";
     hs_words threads = hs_java_threads(p);
     if (!threads.count)
         return;
     uint64_t thread = threads.items[threads.count - 1];
     if (hs_z_is_generational(p)) {
+        hs_derive_offset(p, "Thread", "_gc_data", hs_z_thread_data(p, thread) - thread, HOW);
         buffered_stores(p, data_of(p, thread));
         return;
     }
@@ -46,8 +46,7 @@ static void fit_threads(hs_probe *p) {
     if (offset == HS_UNKNOWN)
         hs_misfit(p, "a thread holds no mask");
     hs_derive_offset(p, "Thread", "_gc_data",
-                     offset - hs_offset(p, data_of(p, thread).type, "_address_bad_mask"),
-                     "where a thread holds its mask");
+                     offset - hs_offset(p, data_of(p, thread).type, "_address_bad_mask"), HOW);
 }
 
 void hs_read_z_barriers(hs_probe *p, hs_barriers *out) {

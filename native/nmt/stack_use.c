@@ -25,17 +25,26 @@ static bool is_written(hs_probe *p, uint64_t page) {
     return bytes && memcmp(bytes, ZEROS, HS_PAGE) != 0;
 }
 
-static uint64_t estimate_stack(hs_probe *p, int pagemap, const hs_nmt_region *stack) {
-    const hs_nmt_part *lowest = stack->parts.count ? &stack->parts.items[0] : NULL;
-    uint64_t guard = lowest && lowest->start == stack->start ? lowest->size : 0, used = guard;
-    uint64_t gap = 0, end = (stack->start + stack->size) / HS_PAGE * HS_PAGE;
-    for (; end > stack->start + guard && gap < LONGEST_GAP_PAGES && hs_tick(p); end -= HS_PAGE) {
+static uint64_t touched_bytes(hs_probe *p, int pagemap, uint64_t start, uint64_t end) {
+    uint64_t used = 0, gap = 0;
+    for (end -= end % HS_PAGE; end > start && gap < LONGEST_GAP_PAGES && hs_tick(p);
+         end -= HS_PAGE) {
         uint64_t page = end - HS_PAGE;
         bool touched = pagemap >= 0 ? is_resident(pagemap, page) : is_written(p, page);
         used += touched ? HS_PAGE : 0;
         gap = touched ? 0 : gap + 1;
     }
-    return hs_max(used, stack->committed);
+    return used;
+}
+
+/* A tree joins neighbouring stacks into one region, with each one's guard as a committed part. */
+static uint64_t estimate_stack(hs_probe *p, int pagemap, const hs_nmt_region *stack) {
+    uint64_t used = stack->committed, start = stack->start;
+    HS_EACH (part, &stack->parts) {
+        used += touched_bytes(p, pagemap, start, part->start);
+        start = hs_max(start, part->start + part->size);
+    }
+    return used + touched_bytes(p, pagemap, start, stack->start + stack->size);
 }
 
 uint64_t hs_nmt_estimate_stacks(hs_probe *p) {

@@ -101,7 +101,7 @@ static void find_waiters(hs_probe *p, hs_reference_queues *all) {
     HS_EACH (queue, &all->queues) {
         uint64_t lock = hs_java_get(p, queue->address, "lock");
         bool parks = lock && hs_find_field(p, hs_class_of(p, lock), "sync");
-        uint64_t signal = parks ? hs_java_get(p, queue->address, "condition") : lock;
+        uint64_t signal = parks ? hs_java_get(p, queue->address, "notEmpty") : lock;
         if (!hs_recover(p, "some waiting threads") && signal)
             hs_map_put(&by_signal, signal, queue, &p->error);
     }

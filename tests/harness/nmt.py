@@ -52,7 +52,7 @@ def regions_in(text):
     regions = []
     for block in re.split(r"^(?=\[0x\w+ - )", body, flags=re.M)[1:]:
         head = re.match(RANGE + r" reserved( and committed)? \w+ for (.+?)(?: from| )?\n", block)
-        parts = [(int(a, 16), int(b, 16)) for a, b in re.findall(RANGE + " committed", block)]
+        parts = sorted((int(a, 16), int(b, 16)) for a, b in re.findall(RANGE + " committed", block))
         start, end = int(head[1], 16), int(head[2], 16)
         frames = frames_in(re.split(RANGE + " committed", block)[0])
         regions.append((start, end, head[4], frames, parts or [(start, end)] * bool(head[3])))

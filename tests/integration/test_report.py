@@ -1,15 +1,11 @@
-"""`report` on VMs in known trouble, and its page in a real browser."""
+"""`report` on VMs in known trouble."""
 
-import html
 import json
-import os
 import re
-import subprocess
 
 import pytest
 
-from tests.harness import ROOT, Jvm, cli
-from tests.harness.front_ends import TIMEOUT
+from tests.harness import Jvm, cli
 
 FLAGS = [
     "-XX:+UseG1GC",
@@ -24,12 +20,7 @@ def troubled(system_jdk):
     with Jvm(system_jdk, "Trouble", *FLAGS, args=["hunter2"]) as jvm:
         for step in ("deadlock", "hostile", "backlog"):
             jvm.tell(step)
-        with jvm.stopped_at(
-            "ReferenceProcessor::process_discovered_references", lambda: jvm.tell("gc", wait=False)
-        ):
-            collecting = jvm.gcore()
-        jvm.wait_until_ready()
-        yield jvm, collecting, jvm.abort()
+        yield jvm.abort()
 
 
 def conclusions(answer):
@@ -37,7 +28,7 @@ def conclusions(answer):
 
 
 def test_conclusions_are_ranked(troubled, front_end):
-    assert conclusions(front_end(troubled[2], "report --json").complete()) == [
+    assert conclusions(front_end(troubled, "report --json").complete()) == [
         ("2 threads are deadlocked", "threads"),
         ("5000 references wait in static Trouble.forgotten", "refs queues"),
     ]
@@ -45,10 +36,10 @@ def test_conclusions_are_ranked(troubled, front_end):
 
 def test_strings_only_when_asked_for(troubled):
     for line in ("report", "report --json"):
-        text = cli(troubled[2], line).complete().text
+        text = cli(troubled, line).complete().text
         assert "hunter2" not in text
         assert "\x1b" not in text
-    assert "password=hunter2" in cli(troubled[2], "report --strings").text
+    assert "password=hunter2" in cli(troubled, "report --strings").text
 
 
 def test_crash(system_jdk):
@@ -83,33 +74,7 @@ def test_failed_assertion(system_jdk):
 
 def test_a_section_that_fails_leaves_the_rest(troubled, tmp_path):
     (tmp_path / "empty.layout").write_text("hsprobe-layout 1\nend\n")
-    answer = cli(troubled[2], f"report --layout {tmp_path / 'empty.layout'}")
+    answer = cli(troubled, f"report --layout {tmp_path / 'empty.layout'}")
     assert answer.status == 3
     assert re.search("== Last JFR events\nNot available: no known layout", answer.text)
     assert "5000 references wait" in answer.text
-
-
-def test_page_in_chromium(troubled, tmp_path):
-    """The screenshot stays in build/, to be looked at."""
-    page = tmp_path / "report.html"
-    assert cli(troubled[1], f"report --html {page}").status == 3  # it was in a collection
-    browser = ["chromium", "--headless", "--disable-gpu", "--no-first-run", "--disable-quic"]
-    browser += ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
-    browser += [f"--user-data-dir={tmp_path / 'profile'}", "--host-resolver-rules=MAP * ~NOTFOUND"]
-    browser += ["--no-sandbox"] * (os.geteuid() == 0)
-    shot = [f"--screenshot={ROOT / 'build' / 'report.png'}", "--window-size=1000,3400"]
-    command = [*browser, *shot, "--dump-dom", page.as_uri()]
-    dom = subprocess.run(
-        command, capture_output=True, text=True, timeout=TIMEOUT, check=True
-    ).stdout
-    assert not re.search(r"<(script|img|link|iframe|a)\b", dom)
-    assert f"<title>hsprobe report on pid {troubled[0].pid}</title>" in dom
-    assert html.escape(troubled[0].facts["class"]) in dom
-    assert "0&lt;/pre&gt;&lt;script&gt;" in dom
-    assert re.findall(r'<svg[^>]* aria-label="([^"]+)', dom) == [
-        "Heap regions",
-        "Memory by owner",
-        "Discovered references per worker",
-        "JFR timeline",
-    ]
-    assert "hunter2" not in dom

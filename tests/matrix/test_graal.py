@@ -8,6 +8,7 @@ import hsprobe
 from tests.harness import Jdk, Jvm, cli
 from tests.harness.checks import assert_named, field_address
 from tests.harness.collectors import among
+from tests.harness.maven import jars
 
 FLAGS = [
     "-Xmx256m",
@@ -20,20 +21,30 @@ FLAGS = [
     "-Xbatch",
     "-Dgraal.SnippetCounters=true",
 ]
+MODULES = ("compiler:compiler", "sdk:word", "sdk:collections", "truffle:truffle-compiler")
 
 
-@pytest.fixture(scope="module", params=among("conda-11"))
+def flags_for(jdk):
+    """JDK 11 has Graal inside. Today's emits its barriers without snippets unless told to."""
+    if jdk.release == 11:
+        return FLAGS
+    compiler, *rest = jars(*(f"org.graalvm.{each}:25.0.2" for each in MODULES))
+    options = ["-Djdk.graal.SnippetCounters=true", "-Djdk.graal.AssemblyGCBarriers=false"]
+    paths = [f"--upgrade-module-path={compiler}", f"--module-path={':'.join(map(str, rest))}"]
+    return [*FLAGS[:-1], "-XX:+EnableJVMCI", *options, *paths]
+
+
+@pytest.fixture(scope="module", params=among("conda-11", "conda-25"))
 def case(request):
-    with Jvm(Jdk.named(request.param), "Stores", *FLAGS) as jvm:
+    jdk = Jdk.named(request.param)
+    with Jvm(jdk, "Stores", *flags_for(jdk)) as jvm:
         core = jvm.gcore()
         jvm.process.stdin.close()
-        printout = jvm.process.stdout.read().decode().partition("Counters: WriteBarriers")[2]
+        printout = jvm.process.stdout.read().decode()
         jvm.process.stdin = None
-        rows = re.findall(
-            r"^\s*(\w+Barrier):\s+\S+%\s+([\d,]+)", printout.partition("TOTAL")[0], re.M
-        )
+        rows = re.findall(r"^\s*(\w+Barrier):\s+\S+%\s+([\d,]+)", printout, re.M)
         counters = cli(core, "barriers --json").json["counters"]
-        ours = {each["name"]: each for each in counters if each["group"] == "Graal WriteBarriers"}
+        ours = {each["name"]: each for each in counters if each["group"].endswith("WriteBarriers")}
         yield core, ours, {name: int(value.replace(",", "")) for name, value in rows}
 
 
@@ -58,7 +69,9 @@ def test_another_collectors_barrier(case):
 
 def test_two_counters_of_one_name(case):
     core, ours, _ = case
-    first, second = sorted(int(each["address"], 16) for each in ours.values())[:2]
+    first, second = sorted(int(each["address"], 16) for name, each in ours.items() if "g1" in name)[
+        :2
+    ]
     with hsprobe.open_core(core.path) as vm:
         names = [
             field_address(vm, vm.whatis(each).owners[0].start, "name") for each in (first, second)

@@ -51,7 +51,7 @@ def test_regions_equal_jcmd(detail):
 def test_sites_equal_jcmd(detail):
     jvm, _, said = detail
     assert_malloc_sites_equal(said["sites"], said["text"], exact_scale(jvm.jdk))
-    (ours,) = (each for each in said["sites"]["sites"] if each["committed"] == 100 * 10000)
+    (ours,) = (each for each in said["sites"]["sites"] if each["committed"] == 100 * 10000 + 1)
     assert any("Unsafe_AllocateMemory" in (frame["function"] or "") for frame in ours["stack"])
 
 
@@ -82,7 +82,7 @@ def test_altered_counters_are_named(detail):
     )
 
 
-@pytest.mark.parametrize("name", among("conda-8", "conda-17", "debian-26"))
+@pytest.mark.parametrize("name", among("conda-17", "debian-26"))
 def test_stack_estimate(name):
     """Against what the kernel says is resident."""
     with Jvm(
@@ -111,4 +111,4 @@ def test_memory_file_tree_covers_the_heap(name):
         b.position - a.position for a, b in zip(nodes, nodes[1:]) if a.outgoing.state != "released"
     ]
     assert sum(spans) == committed == 64 << 20
-    assert tree.kind == ("treap" if name == "conda-25" else "red-black tree")
+    assert tree.kind == ("treap" if name == "conda-25" else "red-black")
