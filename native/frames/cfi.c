@@ -263,7 +263,11 @@ static bool find_rules(hs_probe *p, uint64_t entry, program *run) {
 
 /* For code without unwind info, the vDSO's for one: follow it to its `ret`, like generated code. */
 static bool unwind_without_info(hs_probe *p, hs_cpu *cpu) {
-    enum { REACH = 1 << 16 };
+    enum { REACH = 1 << 16, HALT = 0xf4 };
+    if ((uint8_t)hs_peek_word(p, cpu->pc) == HALT) { /* in _start, after its only call */
+        cpu->pc = 0;
+        return true;
+    }
     hs_frames none = {.p = p};
     hs_blob around = {.name = "", .code_start = cpu->pc - REACH, .code_end = cpu->pc + REACH};
     hs_callers found = hs_look_ahead(&none, &around, cpu);

@@ -238,9 +238,12 @@ void hs_dump_threads(hs_probe *p, hs_dump_options options, hs_thread_dump *out) 
         return;
     out->vm = vm_title(p);
     hs_recover(p, "the VM's name");
-    HS_EACH (thread, &threads) {
-        add_platform_thread(&d, *thread);
-        hs_recover(p, "the thread at 0x%" PRIx64, *thread);
+    /* A few releases print the oldest first, and export only a list that has it last. */
+    bool backwards = frames.release > 8 && !hs_exports(p, "ThreadsList", "_threads");
+    for (size_t i = 0; i < threads.count; i++) {
+        uint64_t thread = threads.items[backwards ? threads.count - 1 - i : i];
+        add_platform_thread(&d, thread);
+        hs_recover(p, "the thread at 0x%" PRIx64, thread);
     }
     out->searched_heap = options.search_heap;
     if (options.search_heap && hs_ok(p))

@@ -355,7 +355,17 @@ const hs_os_thread *hs_os_thread_of(hs_probe *p, uint64_t thread) {
 }
 
 uint64_t hs_crashed_thread(hs_probe *p) {
-    return hs_has_static(p, "VMError::_thread") ? hs_static_value(p, "VMError::_thread") : 0;
+    static const char THREAD[] = "VMError::_thread", POSIX_ID[] = "VMError::_first_error_tid";
+    if (hs_has_static(p, THREAD))
+        return hs_static_value(p, THREAD);
+    uint64_t id = hs_has_static(p, POSIX_ID) ? hs_static_value(p, POSIX_ID) : UINT64_MAX;
+    hs_words threads = id == UINT64_MAX ? (hs_words){0} : hs_java_threads(p);
+    HS_EACH (thread, &threads) {
+        hs_ref os_thread = hs_follow(p, hs_at(*thread, "JavaThread"), "_osthread");
+        if (os_thread.address && hs_get(p, os_thread, "_pthread_id") == id)
+            return *thread;
+    }
+    return 0;
 }
 
 static bool has_only_native_frames(const hs_stack *stack) {

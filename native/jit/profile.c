@@ -19,7 +19,11 @@ static uint64_t read_counter(hs_probe *p, hs_ref owner, const char *field, bool 
 static void read_traps(hs_probe *p, hs_ref data, hs_method_profile *profile) {
     profile->decompiles = hs_get(p, data, "_compiler_counters._nof_decompiles");
     hs_ref names = hs_static(p, "Deoptimization::_trap_reason_name");
-    uint64_t history = hs_member(p, data, "_compiler_counters._trap_hist._array[0]").address;
+    static const char EXPORTED[] = "_compiler_counters._trap_hist._array[0]";
+    uint64_t history =
+        hs_exports(p, data.type, EXPORTED)
+            ? hs_member(p, data, EXPORTED).address
+            : hs_member(p, hs_member(p, data, "_compiler_counters"), "_trap_hist._array").address;
     uint64_t room = hs_member(p, data, "_eflags").address - history;
     uint64_t reasons = (uint64_t)hs_constant(p, "Deoptimization::Reason_LIMIT");
     for (uint64_t i = 1; i < hs_min(reasons, room) && hs_ok(p); i++) {

@@ -65,7 +65,9 @@ def test_gdbs_own_bt(still):
     for thread, mark in (("inlined", "Parked.inner"), ("reflected", "Parked.classLocked")):
         stack = stack_with(text, mark, "\nThread ")
         assert re.findall(r" in (\S+) \[(?!clone)", comparable(stack)) == jcmd_frames(said, thread)
-        assert re.search(r"Parker::park.*Unsafe.park.*call_stub.*JavaCalls::.*clone", stack, re.S)
+        assert re.search(
+            r"Parker::park.*Unsafe.park.*call_stub.*JavaCalls::.*thread_native_entry", stack, re.S
+        )
     assert f" at Parked.java:{line_of('Parked', 'return inner(')}" in text
     assert "Backtrace stopped" not in text
 

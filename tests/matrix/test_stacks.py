@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from tests.harness import Jvm, cli
+from tests.harness import Jdk, Jvm, cli
+from tests.harness.collectors import among
 from tests.harness.maven import jars
 from tests.harness.thread_dumps import (
     assert_equals_jcmd,
@@ -81,20 +82,32 @@ def test_every_thread_unwinds_to_its_start_with_the_same_java_frames(still):
         ] == expected
 
 
-def test_a_real_program_equals_jcmd(jdk):
+@pytest.mark.parametrize("name", among("conda-8", "conda-17", "conda-25"))
+def test_a_real_program_equals_jcmd(name):
+    jdk = Jdk.named(name)
     with Jvm(jdk, "Database", class_path=jars("com.h2database:h2:2.2.224")) as jvm:
         said = jvm.jcmd("Thread.print", "-l")
         assert said.count("\tat org.h2.") > 20
         assert_equals_jcmd(cli(jvm, "threads").complete().text, said, jdk.release)
 
 
-def test_a_redefined_method_and_a_crash_in_compiled_code(jdk):
+@pytest.fixture(scope="module")
+def unlucky(jdk):
+    """The main thread in the middle of a deoptimization, and then the core of a crash."""
     with mishaps(jdk) as jvm:
-        core = jvm.crash("crash")
-        (log,) = jvm.folder.glob("hs_err_pid*.log")
-        pc = re.search(r" at pc=(\w+)", log.read_text(errors="replace"))[1]
-        (trace,) = cli(core, "bt --json").json["threads"]
-        threads = by_name(cli(core, "threads --json").json)
+        where = "'Deoptimization::unpack_frames(JavaThread*, int)'"
+        with jvm.stopped_at(where, lambda: jvm.tell("deoptimize", wait=False)):
+            main = by_name(json.loads(cli(jvm, "threads --no-heap --json").text))["main"]
+        jvm.wait_until_ready()
+        yield main, jvm.crash("crash")
+
+
+def test_a_redefined_method_and_a_crash_in_compiled_code(unlucky):
+    core = unlucky[1]
+    (log,) = core.path.parent.glob("hs_err_pid*.log")
+    pc = re.search(r" at pc=(\w+)", log.read_text(errors="replace"))[1]
+    (trace,) = cli(core, "bt --json").json["threads"]
+    threads = by_name(cli(core, "threads --json").json)
     kinds = [frame["kind"] for frame in trace["frames"]]
     faulting = trace["frames"][kinds.index("java")]
     assert kinds[kinds.index("java") - 1] == "signal"
@@ -115,11 +128,8 @@ def test_a_redefined_method_and_a_crash_in_compiled_code(jdk):
     assert old["method"]["is_retired"]
 
 
-def test_a_frame_that_is_being_deoptimized(jdk):
-    with mishaps(jdk) as jvm:
-        where = "'Deoptimization::unpack_frames(JavaThread*, int)'"
-        with jvm.stopped_at(where, lambda: jvm.tell("deoptimize", wait=False)):
-            main = by_name(json.loads(cli(jvm, "threads --no-heap --json").text))["main"]
+def test_a_frame_that_is_being_deoptimized(unlucky):
+    main = unlucky[0]
     assert places(main["frames"])[:2] == [
         ("Mishaps.surprised", line_of("Mishaps", "value < 0")),
         ("Mishaps.lambda$main$0", line_of("Mishaps", "surprised(-1)")),

@@ -74,7 +74,7 @@ public class Profiled {
     }
 
     static int trapping(int[] array) {
-        return array.length;
+        return array.length > 1 ? 0 : array[0] + total % 7;
     }
 
     static int late(int i) {
