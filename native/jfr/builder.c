@@ -89,6 +89,8 @@ void hs_jfr_report_drops(hs_probe *p, const hs_jfr_losses *before, const hs_jfr_
 /* Readers fail on a frame without a method and on a class without a name. */
 static void define_stand_in(hs_jfr_pools *pools, const hs_jfr_type *type, uint64_t id) {
     hs_probe *p = pools->p;
+    if (hs_jfr_is_invented(id))
+        return; /* under damaged metadata, each stand-in could call for another */
     if (type == pools->symbol) {
         HS_JFR_DEFINE(pools, type, id, {"string", .text = "(unknown)"});
     } else if (hs_equal(type->name, "jdk.types.Method")) {

@@ -45,6 +45,8 @@ uint64_t hs_jfr_invent_id(const void *key, size_t size) {
     return UINT64_C(1) << INVENTED_BIT | hs_hash(key, size) >> (64 - INVENTED_BIT);
 }
 
+bool hs_jfr_is_invented(uint64_t id) { return id >> INVENTED_BIT == 1; }
+
 uint64_t hs_jfr_symbol(hs_jfr_pools *pools, const char *text) {
     if (!text || !pools->symbol)
         return 0;

@@ -40,6 +40,7 @@ void hs_jfr_define(hs_jfr_pools *pools, const hs_jfr_type *type, uint64_t id, hs
 /* An id that the VM never gives out. Equal keys get equal ids, since a reader may take a
  * constant over from the chunk before. */
 uint64_t hs_jfr_invent_id(const void *key, size_t size);
+bool hs_jfr_is_invented(uint64_t id);
 /* The id of a Symbol with that text; 0 for NULL. */
 uint64_t hs_jfr_symbol(hs_jfr_pools *pools, const char *text);
 

@@ -29,15 +29,17 @@ def main():
             flight, "jfr dump, a million events in a core", ["--core", flight.abort().path]
         )
         theirs = measure("jfr print of the result", [jdk.tool("jfr"), "print", path], runs=1)
-    with Flight(jdk) as flight:
+    with Flight(jdk, options="maxchunksize=4m") as flight:
+        live = ["--pid", flight.pid]
+        # Each time with a new chunk open, since memory does go with the size of that one.
         commit(flight, MILLION)
-        _, small = dump(flight, "jfr dump, a million events on disk, live", ["--pid", flight.pid])
-        commit(flight, 3 * MILLION)
-        core = ["--core", flight.abort().path]
-        _, large = dump(flight, "jfr dump, four million on disk, from a core", core)
-        measure("jfr events, the last 20 of those", [*HSPROBE, *core, "jfr", "events"])
+        flight.do("rotate")
+        _, small = dump(flight, "jfr dump, a million events in the repository", live)
+        commit(flight, 4 * MILLION)
+        flight.do("rotate")
+        _, large = dump(flight, "jfr dump, five million", live)
+        measure("jfr events, the last 20 of those", [*HSPROBE, *live, "jfr", "events"])
     share = max(in_memory.seconds, small.seconds) / theirs.seconds
     verdict("under half the time of jfr print", f"{share:.1%}", share < 0.5)
     growth = large.peak_megabytes - small.peak_megabytes
-    # The open chunk can be anything from empty to full, and is held with the one before it.
-    verdict("memory does not grow with the repository", f"{growth:+.0f} MB", growth < 30)
+    verdict("memory does not grow with the repository", f"{growth:+.0f} MB", growth < 10)
