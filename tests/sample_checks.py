@@ -16,6 +16,7 @@ from tests.harness.collectors import FLAGS, cases
 
 # Concurrent cycles should be running for much of the time.
 EAGER = [
+    "-Xmx200m",
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:InitiatingHeapOccupancyPercent=10",
     "-XX:-G1UseAdaptiveIHOP",

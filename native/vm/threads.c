@@ -66,11 +66,10 @@ bool hs_thread_is_running(hs_probe *p, uint64_t java_thread) {
         hs_u32(p, hs_member(p, hs_at(java_thread, "JavaThread"), "_thread_state").address);
     if (state < hs_constant(p, "_thread_in_vm") || state >= hs_constant(p, "_thread_blocked"))
         return false;
-    /* Some service threads wait for work without leaving the VM. One that failed never came back.
-     */
+    /* Some service threads wait for work without leaving the VM. They come from no Java code. */
     const hs_os_thread *os = hs_target_thread(p->target, hs_thread_tid(p, java_thread));
     return state >= hs_constant(p, "_thread_in_Java") || !os || !hs_is_in_system_call(os) ||
-           hs_has_failed(p);
+           hs_get(p, hs_at(java_thread, "JavaThread"), "_anchor._last_Java_sp") || hs_has_failed(p);
 }
 
 const char *hs_thread_object_name(hs_probe *p, uint64_t object) {
