@@ -58,7 +58,12 @@ static bool watch(void *context, const char *task, uint64_t done, uint64_t total
 
 /* Whatever the work made of a file that shrank beneath it, that is the cause to give. */
 static void add_caveats(hs_probe *p, const session_object *self, bool is_answer) {
-    hs_error shrinkage = {0};
+    hs_error cause = p->error, shrinkage = {0};
+    if (cause.status == HS_CORRUPT && p->target->missing_file) {
+        p->error.status = HS_OK;
+        hs_error_at(&p->error, HS_UNREADABLE, cause.address, "%s, perhaps because %s",
+                    cause.message, p->target->missing_file->refusal);
+    }
     if (!hs_target_is_intact(p->target, &shrinkage))
         p->error = shrinkage;
     for (size_t i = 0; is_answer && i < self->caveats.count; i++)

@@ -54,9 +54,6 @@ const hs_image *hs_module_image(hs_target *target, hs_module *module);
 /* For a library whose first page was cut from a core: accept a copy whose segments lie just as the
  * mapped ones did. That is weak evidence, and the caller must find more. */
 void hs_module_presume(hs_target *target, hs_module *module);
-/* Accept the copy of a file that is not ELF if it begins with these bytes, which the process
- * keeps elsewhere in its memory. */
-bool hs_module_vouch(hs_target *target, hs_module *module, const void *head, size_t size);
 
 /* What the file holds for an address that a core lacks, if the process cannot have changed it.
  * `cut_off` means that the core's writer did store the page, so it may have been written to. */

@@ -124,22 +124,6 @@ const hs_image *hs_module_image(hs_target *target, hs_module *module) {
     return module->image;
 }
 
-typedef struct {
-    const void *bytes;
-    size_t size;
-} file_head;
-
-static bool begins_alike(hs_target *target, hs_module *module, const hs_image *image,
-                         const void *evidence) {
-    const file_head *head = evidence;
-    return image->size >= head->size && memcmp(image->bytes, head->bytes, head->size) == 0;
-}
-
-bool hs_module_vouch(hs_target *target, hs_module *module, const void *head, size_t size) {
-    return hs_module_image(target, module) ||
-           hs_module_find(target, module, begins_alike, &(file_head){head, size});
-}
-
 /* Takes the file's program headers on trial. */
 static bool same_segments(hs_target *target, hs_module *module, const hs_image *image,
                           const void *unused) {

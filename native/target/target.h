@@ -61,13 +61,14 @@ struct hs_target {
     void *backend;
     hs_target_kind kind; /* HS_REMOTE can be read from the opening thread only */
     int pid;
-    int own_pid;            /* of an HS_PROCESS, inside its pid namespace */
-    int signal;             /* that ended the process; 0 for a live one or an outside dump */
-    uint64_t missing_bytes; /* cut from the end of a core */
-    bool lost_notes;        /* with them: the registers and the list of mapped files */
-    hs_rebuilt *rebuilt;    /* NULL unless answers are reconstructed */
-    hs_strings roots;       /* folders that stand for the process's "/", tried before our own */
-    hs_strings jdks;        /* folders that may hold a copy of its JDK */
+    int own_pid;             /* of an HS_PROCESS, inside its pid namespace */
+    int signal;              /* that ended the process; 0 for a live one or an outside dump */
+    uint64_t missing_bytes;  /* cut from the end of a core */
+    bool lost_notes;         /* with them: the registers and the list of mapped files */
+    hs_rebuilt *rebuilt;     /* NULL unless answers are reconstructed */
+    hs_module *missing_file; /* optional: its absence makes a sound core look damaged */
+    hs_strings roots;        /* folders that stand for the process's "/", tried before our own */
+    hs_strings jdks;         /* folders that may hold a copy of its JDK */
 
     /* On a live process these three are rebuilt at each pause. */
     HS_VEC(hs_segment) segments;

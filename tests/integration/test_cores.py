@@ -111,17 +111,20 @@ def test_more_than_65535_segments(system_jdk):
         split = split_finely(case.core, "split", 70000)
         header = subprocess.run(["readelf", "-h", split], capture_output=True, text=True).stdout
         assert re.search(r"program headers: +65535 \(70\d\d\d\)", header)
-        # `memory` lists the mappings, which are now others.
-        names = [name for name in case.clean if name not in ("memory", "report")]
+        # These show the mappings, which are now others.
+        names = [name for name in case.clean if name not in ("memory", "report", "whatis")]
         assert_same(case.ask(core=split), case.clean, names)
         os.truncate(split, split.path.stat().st_size - 64)
         assert_same(case.ask(core=split), case.clean, ["flags"])
 
 
-def assert_partial(answers, clean, *phrases):
+def assert_partial(answers, clean, *phrases, refused=()):
     """Each command answers what it did before, and says what the core lacks."""
     for name, answer in answers.items():
-        assert answer.status == (clean[name].status or 3), (name, answer.errors)
+        assert answer.status == (2 if name in refused else clean[name].status or 3), (
+            name,
+            answer.errors,
+        )
         assert answer.errors.count("the end of the core") <= 1
         for phrase in phrases:
             assert phrase in answer.errors
@@ -166,7 +169,9 @@ def test_a_gcore_without_its_notes(system_jdk):
     with arrivals.dumped(system_jdk, dump=Jvm.gcore) as case:
         (notes,) = [at for kind, _, at, *_ in case.core.program_headers if kind != PT_LOAD]
         os.truncate(case.core, notes - 4096)
-        assert_partial(case.ask(), case.clean, "registers and the list of mapped files")
+        assert_partial(
+            case.ask(), case.clean, "registers and the list of mapped files", refused=["memory"]
+        )
 
 
 def test_a_core_cut_to_nine_tenths(system_jdk):
@@ -206,6 +211,7 @@ def moved(system_jdk, tmp_path_factory):
 
 def test_a_moved_jdk(moved):
     case, root, home = moved
+    case.clean["heap histo"].complete()
     lost = cli(case.core, "info")
     assert lost.status == 2
     assert re.search(r"no copy was found of .*a jdk é.*build id is \w{40}.*--jdk", lost.errors)

@@ -121,8 +121,12 @@ def snapshot(system_jdk):
 
 def test_a_snapshot_gives_the_answers_of_the_process(snapshot):
     core, _, lines, live, *_ = snapshot
-    # These tell a core from a process, if only by which pages are resident.
-    names = [name for name in lines if name not in ("info", "memory", "report", "nmt summary")]
+    # These tell a core from a process, if only by a path or by which pages are resident.
+    names = [
+        name
+        for name in lines
+        if name not in ("info", "memory", "report", "nmt summary", "jfr dump")
+    ]
     assert_same(ask_all(lines, "--core", core), live, names)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -112,3 +113,23 @@ def test_another_build_reconstructs_nothing(tmp_path):
         answer = cli(cut, f"heap histo --jdk {jdks.home('conda-21.0.0')}")
     assert answer.status == 2
     assert "cannot be reconstructed" in answer.errors
+
+
+@pytest.mark.parametrize("name", ["conda-11", "conda-21", "conda-25"])
+def test_shared_classes_come_from_their_archive(name, tmp_path):
+    jdk, archive = Jdk.named(name), tmp_path / "classes.jsa"
+    flags = ["-XX:+UnlockDiagnosticVMOptions", f"-XX:SharedArchiveFile={archive}", "-Xmx64m"]
+    (tmp_path / "list").write_text("java/lang/Object\n")
+    dump = ["-Xshare:dump", f"-XX:SharedClassListFile={tmp_path / 'list'}", *flags]
+    jdk.run("java", *dump)
+    unmoved = ["-XX:ArchiveRelocationMode=0"] * (jdk.release > 11)
+    with Jvm(jdk, "Arrival", "-Xshare:on", *flags, *unmoved) as jvm:
+        Path(f"/proc/{jvm.pid}/coredump_filter").write_text("0x33")
+        core = jvm.abort()
+        assert "java.lang.String" in cli(core, "heap histo").complete().text
+        (tmp_path / "list").write_text("java/util/Stack\n")
+        archive.unlink()
+        jdk.run("java", *dump)
+        answer = cli(core, "heap histo")
+        assert answer.status != 0
+        assert "classes.jsa is another build" in answer.errors
