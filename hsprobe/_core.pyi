@@ -5,10 +5,18 @@ from collections.abc import Callable
 from hsprobe import layout, layout_report, runtime
 from hsprobe.barriers import Barriers
 from hsprobe.heap import records as heap
+from hsprobe.jfr import records as jfr
+from hsprobe.jfr.events import Struct
+from hsprobe.jfr.recovery import Copy, Tail
+from hsprobe.jfr.repository import Whereabouts
+from hsprobe.jit import records as jit
 from hsprobe.memory import RawLedger
 from hsprobe.nmt import records as nmt
 from hsprobe.nmt.summary import RawReport as RawNmtReport
 from hsprobe.refs import records as refs
+from hsprobe.stacks.backtraces import Backtraces, Code
+from hsprobe.stacks.groups import Groups
+from hsprobe.stacks.records import Threads
 from hsprobe.vm import StrPath
 
 # session.c
@@ -17,12 +25,26 @@ class Session:
     def pause(self) -> None: ...
     def resume(self) -> None: ...
     def close(self) -> None: ...
+    def caveats(self) -> list[tuple[str, str]]: ...
+    def set_threads(self, threads: list[tuple[int, bytes]], /) -> None: ...
 
-def open_core(path: StrPath, /) -> Session: ...
-def open_process(pid: int, held_by_debugger: bool, /) -> Session: ...
+# opening.c
+
+_Folders = tuple[list[bytes], list[bytes]]
+
+def open_core(fd: int, name: StrPath, damage: str | None, folders: _Folders, /) -> Session: ...
+def open_process(pid: int, held_by_debugger: bool, folders: _Folders, /) -> Session: ...
 def open_remote(
-    pid: int, read: Callable[[int, int], bytes | None], files: list[tuple[int, int, int, str]], /
+    pid: int,
+    read: Callable[[int, int], bytes | None],
+    mappings: list[tuple[int, int, int, int, str]],
+    folders: _Folders,
+    /,
 ) -> Session: ...
+
+# snapshot.c
+
+def write_snapshot(session: Session, fd: int, name: bytes, /) -> None: ...
 
 # layout.c
 
@@ -92,3 +114,65 @@ def barriers(session: Session, count_cards: bool, /) -> Barriers: ...
 # memory.c
 
 def memory_ledger(session: Session, /) -> RawLedger: ...
+
+# jfr_buffers.c
+
+def jfr_buffers(session: Session, /) -> jfr.Buffers: ...
+def jfr_audit(session: Session, latest_nanos: int, /) -> jfr.Audit: ...
+
+# jfr_recovery.c
+
+def jfr_whereabouts(session: Session, /) -> Whereabouts: ...
+def jfr_recover(
+    session: Session,
+    current: bytes,
+    current_is_open: bool,
+    previous: bytes,
+    salvage: bool,
+    latest_nanos: int,
+    fd: int,
+    /,
+) -> Tail: ...
+def jfr_copy_chunk(chunk: bytes, name: bytes, fd: int, /) -> Copy: ...
+
+# jfr_events.c
+
+_MakeClass = Callable[[int, str, list[tuple[str, str, dict[str, str]]]], type[Struct]]
+
+def jfr_open_chunk(data: bytes, make_class: _MakeClass, /) -> tuple[object, bool]: ...
+def jfr_select(
+    chunk: object,
+    types: list[int] | None,
+    threads: list[int] | None,
+    since: int,
+    until: int,
+    count: int,
+    /,
+) -> bytes: ...
+def jfr_read_event(chunk: object, offset: int, /) -> Struct: ...
+def jfr_read_constants(chunk: object, type_name: str, /) -> dict[int, object]: ...
+
+# stacks.c
+
+def stacks_threads(session: Session, search_heap: bool, /) -> Threads: ...
+def stacks_groups(session: Session, search_heap: bool, /) -> Groups: ...
+def stacks_backtraces(
+    session: Session,
+    every_thread: bool,
+    with_locals: bool,
+    without_symbols: bool,
+    os_id: int,
+    name: str | None,
+    /,
+) -> Backtraces: ...
+def stacks_unwind(session: Session, registers: bytes, interrupted: bool, /) -> Backtraces: ...
+def stacks_describe(session: Session, address: int, /) -> Code: ...
+def stacks_code_ranges(session: Session, /) -> tuple[range, ...]: ...
+
+# jit.c
+
+def jit_profiles(
+    session: Session, class_name: str, name: str, signature: str, /
+) -> jit.Profiles: ...
+def jit_megamorphic(session: Session, /) -> jit.Sites: ...
+def jit_code(session: Session, /) -> jit.CodeCache: ...

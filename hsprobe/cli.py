@@ -13,7 +13,8 @@ from hsprobe.commands import Argument
 from hsprobe.commands.parsing import Grammar
 from hsprobe.commands.runner import COMPLETE, NO_ANSWER, FrontEnd, search_of
 from hsprobe.errors import Error, InputError
-from hsprobe.opening import FoundVm, search_core, search_process
+from hsprobe.opening import search_core, search_process
+from hsprobe.vm import Vm
 
 OWN_USES = {
     "gdb|lldb [ARGS...]": "start that debugger with the `jvm` command loaded",
@@ -50,7 +51,7 @@ TARGET = (
 class Shell(FrontEnd):
     grammar = Grammar("hsprobe", TARGET, USAGE)
 
-    def open_vm(self, options: Namespace) -> FoundVm:
+    def open_vm(self, options: Namespace) -> Vm:
         if (options.core is None) == (options.pid is None):
             raise InputError("give either --core FILE or --pid PID")
         if options.core is None:

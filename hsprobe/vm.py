@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Union
 from hsprobe import _core
 from hsprobe.files import output_file
 from hsprobe.layout import Layouts
+from hsprobe.records import Problem
 from hsprobe.runtime import Activity, Flags, Identity, Info, Properties, State
 
 # Each topic is imported on first use, to keep the start-up short.
@@ -23,9 +24,9 @@ if TYPE_CHECKING:
     from hsprobe.layout_report import TypeLayout
     from hsprobe.memory import Ledger
     from hsprobe.nmt import Nmt
-    from hsprobe.records import Problem
     from hsprobe.refs import Refs
     from hsprobe.report.records import Triage
+    from hsprobe.search import Search
     from hsprobe.snapshot import Snapshot
     from hsprobe.stacks import Stacks
 
@@ -35,18 +36,15 @@ StrPath = Union[str, "os.PathLike[str]"]
 class Vm:
     """One JVM. On a live process each call pauses it anew and sees that moment."""
 
-    caveats: tuple[Problem, ...] = ()  # of every answer, such as that the core is truncated
+    core_path: str | None = None  # absolute; the file that was named, though it be compressed
 
-    def __init__(
-        self,
-        session: _core.Session,
-        *,
-        layout: StrPath | None = None,
-        debug_dirs: Sequence[StrPath] = (),
-    ) -> None:
+    def __init__(self, session: _core.Session, search: Search, pid: int | None = None) -> None:
         self._session = session
+        self._search = search
         self.closed = False
-        self.layouts = Layouts(session, layout, debug_dirs)
+        # What holds for every answer, such as that the core is truncated.
+        self.caveats = tuple(Problem(*caveat) for caveat in session.caveats())
+        self.layouts = Layouts(session, search.layout, search.all_debug_dirs(pid))
         self.identity: Identity = _core.vm_identity(session)
 
     def __enter__(self) -> Vm:
@@ -172,9 +170,9 @@ class Vm:
 
     def open_another(self, core: StrPath) -> Vm:
         """Open a second core, looking for its files where this one's were looked for."""
-        from hsprobe.opening import open_core
+        from hsprobe.opening import search_core
 
-        return open_core(core, layout=self.layouts.profile, debug_dirs=self.layouts.debug_dirs)
+        return search_core(core, self._search)
 
     def check(
         self, *, heap: bool = False, only: Sequence[str] = (), skip: Sequence[str] = ()

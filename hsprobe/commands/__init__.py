@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib.util
+import importlib
 from argparse import ArgumentTypeError, Namespace
 from dataclasses import dataclass
 from functools import cached_property
@@ -91,7 +91,7 @@ def register(command: Command[Any]) -> None:
 def commands(first_word: str | None = None) -> list[Command[Any]]:
     """Those that begin with the word, or all, by name."""
     for word, module in MODULES.items():
-        if first_word in (None, word) and importlib.util.find_spec(f"{__name__}.{module}"):
+        if first_word in (None, word):
             importlib.import_module(f"{__name__}.{module}")
     load_scripts()
     names = [name for name in sorted(_commands) if first_word in (None, name.split()[0])]

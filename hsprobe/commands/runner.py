@@ -15,8 +15,9 @@ from hsprobe.commands import Call, Command
 from hsprobe.commands.parsing import Grammar, HelpWanted
 from hsprobe.commands.printer import Printer, harmless
 from hsprobe.errors import Error, InputError, PartialResultWarning
-from hsprobe.opening import FoundVm, Search
 from hsprobe.records import Problem, Result, to_json
+from hsprobe.search import Search
+from hsprobe.vm import Vm
 
 COMPLETE, FOUND_ERROR, NO_ANSWER, PARTIAL = range(4)
 JSON_SCHEMA = 1
@@ -30,7 +31,7 @@ class FrontEnd(ABC):
     grammar: Grammar
 
     @abstractmethod
-    def open_vm(self, options: Namespace) -> FoundVm: ...
+    def open_vm(self, options: Namespace) -> Vm: ...
 
     @abstractmethod
     def write(self, text: str) -> None: ...
@@ -48,7 +49,7 @@ class FrontEnd(ABC):
         """Give the exit code."""
         caveats: list[Problem] = []
 
-        def open_vm() -> FoundVm:
+        def open_vm() -> Vm:
             vm = self.open_vm(options)
             caveats.extend(vm.caveats)
             return vm
@@ -78,7 +79,9 @@ class FrontEnd(ABC):
         except Exception as error:  # or the exit code would be 1, which is `check`'s
             if os.environ.get("HSPROBE_TRACEBACK"):
                 raise
-            self.say(f"internal error ({error!r}). Set HSPROBE_TRACEBACK=1 and report what it shows")
+            self.say(
+                f"internal error ({error!r}). Set HSPROBE_TRACEBACK=1 and report what it shows"
+            )
             return NO_ANSWER
         for problem in problems:
             self.say(f"partial answer, without {problem}")

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from hsprobe.commands import Argument, Call, Command, register
 from hsprobe.commands.printer import Printer, Styled
 from hsprobe.commands.stacks_dump import render_threads
 from hsprobe.errors import InputError
 from hsprobe.stacks import debugger
-from hsprobe.stacks.records import Backtrace, Backtraces, Groups, Local, Threads
+
+if TYPE_CHECKING:
+    from hsprobe.stacks.backtraces import Backtrace, Backtraces, Local
+    from hsprobe.stacks.groups import Groups
+    from hsprobe.stacks.records import Threads
 
 
 def run_threads(call: Call) -> Threads | Groups:
@@ -39,8 +44,9 @@ def render_locals(variables: Sequence[Local], out: Printer) -> None:
 
 
 def render_backtrace(trace: Backtrace, out: Printer) -> None:
+    kind = "Virtual thread" if trace.os_id is None else f"Thread {trace.os_id}"
     name = "" if trace.name is None else f' "{trace.name}"'
-    out.line(Styled(f"Thread {trace.os_id}{name}{' (crashed)' * trace.is_crashed}:", "bold"))
+    out.line(Styled(f"{kind}{name}{' (crashed)' * trace.is_crashed}:", "bold"))
     for number, frame in enumerate(trace.frames):
         text = Styled(frame, "cyan") if frame.java else frame
         out.line(f"#{number:<3} {frame.pc:#018x} ", text)
@@ -86,7 +92,7 @@ register(
                 "thread",
                 nargs="?",
                 metavar="THREAD",
-                help="a name or nid; by default the selected thread, the crashed one, or main",
+                help="a name, a nid, or a virtual thread's #ID; by default the selected thread, the crashed one, or main",
             ),
             Argument("--all", action="store_true", help="show every thread"),
             Argument("--locals", action="store_true", help="show Java arguments and locals"),

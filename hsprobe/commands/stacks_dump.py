@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from hsprobe.commands import Call
 from hsprobe.commands.printer import Printer, Styled, harmless
 from hsprobe.stacks.records import (
     Deadlock,
     Frame,
-    Group,
-    Groups,
     Lock,
     LockNote,
     Thread,
     ThreadName,
     Threads,
 )
+
+if TYPE_CHECKING:
+    from hsprobe.stacks.groups import Group, Groups
 
 FIRST_RELEASE_WITH_DECIMAL_IDS = 19
 PAGE = 4096
@@ -160,7 +162,7 @@ def render_threads(result: Threads | Groups, call: Call, out: Printer) -> None:
     dump = Dump(out, call.vm.identity.release)
     out.line(f"Full thread dump {result.vm}:")
     out.line()
-    if isinstance(result, Groups):
+    if not isinstance(result, Threads):
         for group in result.groups:
             dump.group(group)
     else:

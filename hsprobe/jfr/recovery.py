@@ -17,7 +17,6 @@ from hsprobe.errors import InputError, PartialResultWarning
 from hsprobe.files import output_file
 from hsprobe.jfr.repository import Ignored, Selection, candidate_files, select_chunks
 from hsprobe.jfr.times import DAY
-from hsprobe.opening import FoundVm
 from hsprobe.records import Problem, Result
 
 if TYPE_CHECKING:
@@ -118,14 +117,10 @@ def quietly() -> Iterator[None]:
         yield
 
 
-def core_of(vm: Vm) -> str | None:
-    return vm.core_path if isinstance(vm, FoundVm) else None
-
-
 def dump_time(vm: Vm) -> int:
     """A core does not say when it was made, but its file is no older."""
     try:
-        return os.stat(core_of(vm) or "").st_mtime_ns
+        return os.stat(vm.core_path or "").st_mtime_ns
     except OSError:
         return time.time_ns()
 
@@ -136,7 +131,7 @@ def recover(
     """Write the last chunk, which needs the VM. A live one runs on afterwards."""
     with vm.paused(), quietly():
         known = _core.jfr_whereabouts(session)
-        paths = candidate_files(known, [os.fspath(place) for place in repository], core_of(vm))
+        paths = candidate_files(known, [os.fspath(place) for place in repository], vm.core_path)
         chunks = select_chunks(known, paths)
         writer = known.writer
         tail = _core.jfr_recover(
@@ -177,7 +172,7 @@ def write_dump(
     with output_file(path, force=force) as file:
         with tempfile.TemporaryFile(dir=os.path.dirname(path) or ".") as last_chunk:
             found = recover(vm, session, last_chunk, repository, salvage)
-            _refuse_to_replace(path, [*found.inputs, core_of(vm) or ""])
+            _refuse_to_replace(path, [*found.inputs, vm.core_path or ""])
             tail, problems = found.tail, [*found.chunks.lost_history, *found.problems]
             losses = [tail.losses]
             for chunk in found.chunks.finished:

@@ -16,7 +16,9 @@ from hsprobe import _core
 from hsprobe.commands.parsing import Grammar
 from hsprobe.commands.runner import FOUND_ERROR, NO_ANSWER, FrontEnd, search_of
 from hsprobe.errors import InputError
-from hsprobe.opening import FoundVm, Search, search_core, search_process
+from hsprobe.opening import search_core, search_process
+from hsprobe.search import Search
+from hsprobe.vm import Vm
 
 # HotSpot handles these itself: null checks, safepoints, division, closed pipes, suspension, thread
 # dumps and attaching, and waking blocked I/O.
@@ -56,7 +58,7 @@ class Debugger(FrontEnd):
     grammar = Grammar("jvm")
 
     def __init__(self) -> None:
-        self._vm: FoundVm | None = None
+        self._vm: Vm | None = None
         self._has_threads = False
         self._diagnostics = ""
         self._opened_for: tuple[Hashable, Search] = (None, Search())
@@ -100,7 +102,7 @@ class Debugger(FrontEnd):
         if vm:
             vm.close()
 
-    def vm(self, given: Search | None = None) -> FoundVm:
+    def vm(self, given: Search | None = None) -> Vm:
         """This touches no frames, so an unwinder may call it. Without a search, any VM will do."""
         stop = self.stop_identity()
         if self._vm and not self._vm.closed and given is None and self._opened_for[0] == stop:
@@ -113,7 +115,7 @@ class Debugger(FrontEnd):
             self._opened_for, self._has_threads = (stop, search), False
         return self._vm
 
-    def vm_with_threads(self, given: Search | None = None) -> FoundVm:
+    def vm_with_threads(self, given: Search | None = None) -> Vm:
         """While the debugger holds a process, only it can tell the threads' registers."""
         vm = self.vm(given or Search())
         if vm.identity.kind != "core" and not self._has_threads:
@@ -126,7 +128,7 @@ class Debugger(FrontEnd):
             self._has_threads = True
         return vm
 
-    def open_vm(self, options: Namespace) -> FoundVm:
+    def open_vm(self, options: Namespace) -> Vm:
         return self.vm_with_threads(search_of(options))
 
     def write_diagnostic(self, text: str) -> None:
@@ -153,7 +155,7 @@ class Debugger(FrontEnd):
             (*given.sysroots, *filter(os.path.isdir, [self.sysroot()])),
         )
 
-    def _open(self, search: Search) -> FoundVm:
+    def _open(self, search: Search) -> Vm:
         core = self.core_path()
         if core:
             return search_core(core, search)
@@ -161,7 +163,7 @@ class Debugger(FrontEnd):
             # Yama may let only the debugger's own server read the process.
             with suppress(InputError):
                 return search_process(self.pid(), search, held=True)
-        return FoundVm(
+        return Vm(
             _core.open_remote(self.pid(), self.read_memory, self.mappings(), search.folders()),
             search,
         )

@@ -15,10 +15,10 @@ from gdb.unwinder import Unwinder, register_unwinder
 from hsprobe.commands.printer import harmless
 from hsprobe.errors import Error, PartialResultWarning
 from hsprobe.stacks import REGISTERS, debugger
-from hsprobe.stacks.records import MixedFrame
 
 if TYPE_CHECKING:
     from hsprobe.plugins.debugger import Debugger
+    from hsprobe.stacks.backtraces import MixedFrame
     from hsprobe.vm import Vm
 
 NAME = "hsprobe"

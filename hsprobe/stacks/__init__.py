@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING
 
 from hsprobe import _core
 from hsprobe.errors import InputError
-from hsprobe.stacks.records import Backtraces, Code, Groups, Threads
 
 if TYPE_CHECKING:
+    from hsprobe.stacks.backtraces import Backtraces, Code
+    from hsprobe.stacks.groups import Groups
+    from hsprobe.stacks.records import Threads
     from hsprobe.vm import Vm
 
 # As `unwind` takes them.
@@ -28,30 +30,24 @@ class Stacks:
     def threads(self, *, search_heap: bool = True) -> Threads:
         """A thread dump. Only a search of the heap finds the unmounted virtual threads, and the
         java.util.concurrent locks that nobody waits for."""
-        dump = _core.stacks_threads(self._session, search_heap, False)
-        assert isinstance(dump, Threads)
-        return dump
+        return _core.stacks_threads(self._session, search_heap)
 
     def groups(self, *, search_heap: bool = True) -> Groups:
         """The same, with the threads that are in one state at the same lines folded."""
-        dump = _core.stacks_threads(self._session, search_heap, True)
-        if isinstance(dump, Threads):
-            return Groups(dump.problems, dump.vm, (), dump.locks, dump.deadlocks)
-        return dump
+        return _core.stacks_groups(self._session, search_heap)
 
     def backtrace(
         self, thread: int | str | None = None, *, with_locals: bool = False
     ) -> Backtraces:
         """Native and Java frames of the thread with that kernel id, or of those with that name.
-        By default that is the thread that crashed, or else `main`."""
+        A virtual thread can also be named "#ID". By default that is the thread that crashed, or else `main`."""
         name, os_id = (thread, 0) if isinstance(thread, str) else (None, thread or 0)
         if thread is None or 0 < os_id <= LARGEST_ID or (name and name.isprintable()):
             found = _core.stacks_backtraces(self._session, False, with_locals, False, os_id, name)
             if found.threads:
                 return found
         raise InputError(
-            f"there is no thread `{thread}`. Give a platform thread's name or its nid, as `threads` "
-            "shows them"
+            f"there is no thread `{thread}`. Give its name or its nid, as `threads` shows them"
         )
 
     def backtraces(self, *, with_locals: bool = False, symbols: bool = True) -> Backtraces:

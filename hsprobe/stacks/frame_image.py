@@ -14,7 +14,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from hsprobe.commands.printer import harmless
-from hsprobe.stacks.records import Backtrace, MixedFrame
+from hsprobe.stacks.backtraces import Backtrace, MixedFrame
 
 # No process has memory there.
 MADE_UP_PCS = 0xFFFF_0000_0000

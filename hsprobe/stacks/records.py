@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from hsprobe.records import Address, Location, Result
-
-NAMES_PER_GROUP = 3
+from hsprobe.records import Address, Result
 
 
 @dataclass(frozen=True)
@@ -176,119 +174,3 @@ class Threads(Result):
 
     def __iter__(self) -> Iterator[Thread]:
         return iter(self.threads)
-
-
-@dataclass(frozen=True)
-class Group:
-    """Threads in one state, at the same lines."""
-
-    count: int
-    names: tuple[str | None, ...]  # of the first few
-    ids: tuple[int | None, ...]
-    state: str | None
-    is_virtual: bool
-    pinned: str | None
-    frames: tuple[Frame, ...]
-    broken: str | None
-
-
-@dataclass(frozen=True)
-class Groups(Result):
-    vm: str
-    groups: tuple[Group, ...]  # the largest first
-    locks: tuple[Lock, ...]
-    deadlocks: tuple[Deadlock, ...]
-
-
-class RawGroup(NamedTuple):
-    indices: tuple[int, ...]
-    ids: tuple[int | None, ...]
-
-
-def _group(raw: RawGroup, threads: Sequence[Thread]) -> Group:
-    some = [threads[index] for index in raw.indices[:NAMES_PER_GROUP]]
-    first, names = some[0], tuple(thread.name for thread in some)
-    traits = (first.state, first.is_virtual, first.pinned, first.frames, first.broken)
-    return Group(len(raw.ids), names, raw.ids, *traits)
-
-
-def thread_dump(*, groups: tuple[RawGroup, ...], **parts: Any) -> Threads | Groups:
-    if not groups:
-        return Threads(**parts)
-    ordered = sorted(groups, key=lambda raw: -len(raw.ids))
-    folded = tuple(_group(raw, parts["threads"]) for raw in ordered)
-    return Groups(parts["problems"], parts["vm"], folded, parts["locks"], parts["deadlocks"])
-
-
-@dataclass(frozen=True)
-class Local:
-    name: str
-    type: str | None
-    value: str | None  # None if the VM did not keep it
-    object: Address | None
-    is_argument: bool
-
-
-@dataclass
-class MixedFrame:
-    """Inlined methods share the pc, sp and fp of the frame that they are in."""
-
-    kind: str  # "java", "native", "stub" or "signal"
-    pc: Address
-    sp: Address
-    fp: Address
-    is_in_heap: bool  # an older frame of a virtual thread
-    java: Frame | None
-    native: Location | None
-    stub: str | None
-    locals: tuple[Local, ...]
-
-    def __str__(self) -> str:
-        if self.java:
-            return f"{self.java.method} ({self.java.place}) [{self.java.traits}]"
-        if self.native and self.native.function:
-            return f"{self.native} in {self.native.module}"
-        if self.kind == "native":
-            return str(self.native or "") or "??"
-        return f"<{self.stub or 'signal handler called'}>"
-
-
-@dataclass(frozen=True)
-class Backtrace:
-    name: str | None
-    os_id: int
-    address: Address | None
-    is_crashed: bool
-    frames: tuple[MixedFrame, ...]
-    broken: str | None
-
-
-@dataclass(frozen=True)
-class Backtraces(Result):
-    threads: tuple[Backtrace, ...]
-
-    def __iter__(self) -> Iterator[Backtrace]:
-        return iter(self.threads)
-
-
-@dataclass(frozen=True)
-class Code(Result):
-    """What an address in the code cache, or of a Method, is."""
-
-    address: Address
-    kind: str | None  # "compiled method", "interpreter", "stub", "free", "method", or none of them
-    name: str | None
-    start: Address | None
-    size: int
-    method: Method | None
-    compile_id: int
-    tier: int
-    inlining: tuple[Frame, ...]  # innermost first
-
-
-def address_range(start: int, reserved: int) -> range:
-    return range(start, start + reserved)
-
-
-def address_ranges(heaps: tuple[range, ...]) -> tuple[range, ...]:
-    return heaps

@@ -4,9 +4,11 @@
 
 #include "base/text.h"
 #include "frames/cfi.h"
+#include "frames/chunks.h"
 #include "frames/describe.h"
-#include "frames/dump.h"
+#include "frames/thread_objects.h"
 #include "frames/walk.h"
+#include "heap/instances.h"
 #include "vm/threads.h"
 
 typedef struct {
@@ -132,6 +134,52 @@ static const subject *default_subject(const hs_probe *p, const subjects *all) {
     return first;
 }
 
+static void add_subject(tracer *t, const subject *each, hs_backtraces *out) {
+    hs_probe *p = t->cx->p;
+    if (each->os_thread) {
+        hs_cpu cpu = hs_cpu_from_registers(&each->os_thread->registers);
+        hs_walk_from(t->cx, each->java_thread, &cpu, true, &t->stack);
+    } else if (each->java_thread) {
+        hs_add_problem(p, "native frames", "the registers of some threads are not known", 0);
+        hs_walk_java_thread(t->cx, each->java_thread, &t->stack);
+    } else {
+        return;
+    }
+    add_trace(t, each->trace, out);
+}
+
+static void add_virtual_thread(tracer *t, const subjects *all, const hs_thread_report *thread,
+                               uint64_t continuation, hs_backtraces *out) {
+    hs_probe *p = t->cx->p;
+    HS_EACH (each, all)
+        if (each->java_thread &&
+            hs_load_root(p, hs_member(p, hs_at(each->java_thread, "JavaThread"), "_vthread")) ==
+                thread->object) {
+            add_subject(t, each, out);
+            return;
+        }
+    t->stack = (hs_stack){0};
+    hs_walk_continuation(t->cx, continuation, &t->stack);
+    hs_end_stack(p, &t->stack, "virtual thread", thread->object);
+    add_trace(t, (hs_backtrace){thread->name, HS_UNKNOWN}, out);
+}
+
+static void add_virtual_threads(tracer *t, const subjects *all, hs_backtraces *out) {
+    hs_probe *p = t->cx->p;
+    const char *name = t->options->name;
+    uint64_t id = name[0] == '#' ? strtoull(name + 1, NULL, 10) : HS_UNKNOWN;
+    hs_thread_classes classes = hs_find_thread_classes(p);
+    hs_words objects = hs_instances_of(p, classes.virtual_class);
+    HS_EACH (object, &objects) {
+        hs_thread_report thread = {.object = *object};
+        if (hs_tick(p) && hs_read_virtual_thread(&classes, NULL, &thread) &&
+            (thread.id == id || hs_equal(thread.name, name)))
+            add_virtual_thread(t, all, &thread, hs_load_field(p, *object, classes.continuation),
+                               out);
+        hs_recover(p, "the virtual thread at 0x%" PRIx64, *object);
+    }
+}
+
 void hs_read_backtraces(hs_probe *p, const hs_backtrace_options *options, hs_backtraces *out) {
     subjects all = list_threads(p, !options->without_symbols);
     HS_AUTO_FRAMES hs_frames frames = hs_frames_begin(p);
@@ -142,17 +190,11 @@ void hs_read_backtraces(hs_probe *p, const hs_backtrace_options *options, hs_bac
                       : options->name  ? hs_equal(each->trace.name, options->name)
                       : options->os_id ? each->trace.os_id == (uint64_t)options->os_id
                                        : each == usual;
-        if (!wanted || !hs_ok(p) || (!each->os_thread && !each->java_thread))
-            continue;
-        if (each->os_thread) {
-            hs_cpu cpu = hs_cpu_from_registers(&each->os_thread->registers);
-            hs_walk_from(&frames, each->java_thread, &cpu, true, &t.stack);
-        } else {
-            hs_add_problem(p, "native frames", "the registers of some threads are not known", 0);
-            hs_walk_java_thread(&frames, each->java_thread, &t.stack);
-        }
-        add_trace(&t, each->trace, out);
+        if (wanted && hs_ok(p))
+            add_subject(&t, each, out);
     }
+    if (options->name && !out->threads.count && hs_ok(p))
+        add_virtual_threads(&t, &all, out);
     hs_map_free(&t.locations);
 }
 

@@ -5,14 +5,15 @@
 #include "frames/describe.h"
 #include "frames/dump.h"
 
-static const char RECORDS[] = "hsprobe.stacks.records";
+static const char RECORDS[] = "hsprobe.stacks.records", GROUPS[] = "hsprobe.stacks.groups",
+                  TRACES[] = "hsprobe.stacks.backtraces";
 
-#define SHARED_RECORD(variable, T, name, ...)                                                      \
+#define SHARED_RECORD(variable, T, module, name, ...)                                              \
     static const hs_py_member variable##_members[] = {__VA_ARGS__};                                \
-    const hs_py_record variable = {RECORDS, name, sizeof(T), variable##_members,                   \
+    const hs_py_record variable = {module, name, sizeof(T), variable##_members,                    \
                                    HS_COUNT(variable##_members)}
 
-SHARED_RECORD(hs_py_method, hs_method, "Method", HS_ADDRESS(hs_method, address),
+SHARED_RECORD(hs_py_method, hs_method, RECORDS, "Method", HS_ADDRESS(hs_method, address),
               HS_VALUE(hs_method, class_name), HS_VALUE(hs_method, name),
               HS_VALUE(hs_method, signature), HS_VALUE(hs_method, source_file),
               HS_VALUE(hs_method, module), HS_VALUE(hs_method, is_native),
@@ -22,11 +23,12 @@ HS_RECORD(FRAME, hs_java_frame, RECORDS, "java_frame",
           HS_VALUE(hs_java_frame, line), HS_VALUE(hs_java_frame, kind),
           HS_VALUE(hs_java_frame, tier), HS_VALUE(hs_java_frame, is_approximate),
           HS_VALUE(hs_java_frame, is_deoptimized));
-SHARED_RECORD(hs_py_trace, hs_trace, "trace", HS_POINTERS(hs_trace, frames, FRAME));
-SHARED_RECORD(hs_py_compile_task, hs_compile_task, "compile_task", HS_VALUE(hs_compile_task, id),
-              HS_VALUE(hs_compile_task, tier), HS_VALUE(hs_compile_task, osr_bci),
+SHARED_RECORD(hs_py_trace, hs_trace, RECORDS, "trace", HS_POINTERS(hs_trace, frames, FRAME));
+SHARED_RECORD(hs_py_compile_task, hs_compile_task, RECORDS, "compile_task",
+              HS_VALUE(hs_compile_task, id), HS_VALUE(hs_compile_task, tier),
+              HS_VALUE(hs_compile_task, osr_bci),
               HS_POINTER(hs_compile_task, method, hs_py_method));
-SHARED_RECORD(hs_py_code_description, hs_code_description, "Code",
+SHARED_RECORD(hs_py_code_description, hs_code_description, TRACES, "Code",
               HS_ADDRESS(hs_code_description, address), HS_VALUE(hs_code_description, kind),
               HS_VALUE(hs_code_description, name), HS_OPTIONAL_ADDRESS(hs_code_description, start),
               HS_VALUE(hs_code_description, size),
@@ -66,44 +68,57 @@ HS_RECORD(LOCK, hs_lock, RECORDS, "Lock", HS_VALUE(hs_lock, kind), HS_ADDRESS(hs
 HS_RECORD(STEP, hs_deadlock_step, RECORDS, "DeadlockStep",
           HS_POINTER(hs_deadlock_step, thread, NAME), HS_POINTER(hs_deadlock_step, wants, LOCK));
 HS_RECORD(DEADLOCK, hs_deadlock, RECORDS, "Deadlock", HS_STRUCTS(hs_deadlock, steps, STEP));
-HS_RECORD(GROUP, hs_thread_group, RECORDS, "RawGroup", HS_VALUES(hs_thread_group, indices),
+HS_RECORD(GROUP, hs_thread_group, GROUPS, "RawGroup", HS_VALUES(hs_thread_group, indices),
           HS_VALUES(hs_thread_group, ids));
 HS_RECORD(VM_THREAD, hs_vm_thread, RECORDS, "VmThread", HS_VALUE(hs_vm_thread, name),
           HS_ADDRESS(hs_vm_thread, address), HS_VALUE(hs_vm_thread, os_id),
           HS_VALUE(hs_vm_thread, is_crashed));
-HS_RECORD(DUMP, hs_thread_dump, RECORDS, "thread_dump", HS_VALUE(hs_thread_dump, vm),
+HS_RECORD(DUMP, hs_thread_dump, RECORDS, "Threads", HS_VALUE(hs_thread_dump, vm),
           HS_LAZY_STRUCTS(hs_thread_dump, threads, THREAD),
           HS_STRUCTS(hs_thread_dump, vm_threads, VM_THREAD),
           HS_POINTERS(hs_thread_dump, locks, LOCK), HS_STRUCTS(hs_thread_dump, deadlocks, DEADLOCK),
-          HS_POINTERS(hs_thread_dump, groups, GROUP), HS_VALUE(hs_thread_dump, searched_heap),
-          HS_PROBLEMS);
+          HS_VALUE(hs_thread_dump, searched_heap), HS_PROBLEMS);
+
+HS_RECORD(FOLDED, hs_thread_dump, GROUPS, "folded", HS_VALUE(hs_thread_dump, vm),
+          HS_LAZY_STRUCTS(hs_thread_dump, threads, THREAD),
+          HS_POINTERS(hs_thread_dump, locks, LOCK), HS_STRUCTS(hs_thread_dump, deadlocks, DEADLOCK),
+          HS_POINTERS(hs_thread_dump, groups, GROUP), HS_PROBLEMS);
 
 static void dump_threads(hs_probe *p, const void *request, void *result) {
     hs_dump_threads(p, *(const hs_dump_options *)request, result);
 }
 
-static PyObject *stacks_threads(PyObject *module, PyObject *arguments) {
+static PyObject *run_dump(PyObject *arguments, bool group) {
     PyObject *session;
-    int search_heap, group;
-    if (!PyArg_ParseTuple(arguments, "Opp", &session, &search_heap, &group))
+    int search_heap;
+    if (!PyArg_ParseTuple(arguments, "Op", &session, &search_heap))
         return NULL;
-    return hs_py_run(session, dump_threads, &(hs_dump_options){search_heap, group}, &DUMP);
+    return hs_py_run(session, dump_threads, &(hs_dump_options){search_heap, group},
+                     group ? &FOLDED : &DUMP);
 }
 
-HS_RECORD(LOCAL, hs_local, RECORDS, "Local", HS_VALUE(hs_local, name), HS_VALUE(hs_local, type),
+static PyObject *stacks_threads(PyObject *module, PyObject *arguments) {
+    return run_dump(arguments, false);
+}
+
+static PyObject *stacks_groups(PyObject *module, PyObject *arguments) {
+    return run_dump(arguments, true);
+}
+
+HS_RECORD(LOCAL, hs_local, TRACES, "Local", HS_VALUE(hs_local, name), HS_VALUE(hs_local, type),
           HS_VALUE(hs_local, value), HS_OPTIONAL_ADDRESS(hs_local, object),
           HS_VALUE(hs_local, is_argument));
-HS_RECORD(MIXED, hs_mixed_frame, RECORDS, "MixedFrame", HS_VALUE(hs_mixed_frame, kind),
+HS_RECORD(MIXED, hs_mixed_frame, TRACES, "MixedFrame", HS_VALUE(hs_mixed_frame, kind),
           HS_ADDRESS(hs_mixed_frame, pc), HS_ADDRESS(hs_mixed_frame, sp),
           HS_ADDRESS(hs_mixed_frame, fp), HS_VALUE(hs_mixed_frame, is_in_heap),
           HS_POINTER(hs_mixed_frame, java, FRAME),
           HS_POINTER(hs_mixed_frame, native, hs_py_location), HS_VALUE(hs_mixed_frame, stub),
           HS_STRUCTS(hs_mixed_frame, locals, LOCAL));
-HS_RECORD(BACKTRACE, hs_backtrace, RECORDS, "Backtrace", HS_VALUE(hs_backtrace, name),
+HS_RECORD(BACKTRACE, hs_backtrace, TRACES, "Backtrace", HS_VALUE(hs_backtrace, name),
           HS_VALUE(hs_backtrace, os_id), HS_OPTIONAL_ADDRESS(hs_backtrace, address),
           HS_VALUE(hs_backtrace, is_crashed), HS_STRUCTS(hs_backtrace, frames, MIXED),
           HS_VALUE(hs_backtrace, broken));
-HS_RECORD(BACKTRACES, hs_backtraces, RECORDS, "Backtraces",
+HS_RECORD(BACKTRACES, hs_backtraces, TRACES, "Backtraces",
           HS_STRUCTS(hs_backtraces, threads, BACKTRACE), HS_PROBLEMS);
 
 static void read_backtraces(hs_probe *p, const void *request, void *result) {
@@ -150,9 +165,9 @@ typedef struct {
     HS_VEC(hs_code_heap) heaps;
 } code_heaps;
 
-HS_RECORD(RANGE, hs_code_heap, RECORDS, "address_range", HS_BITS(hs_code_heap, start),
+HS_RECORD(RANGE, hs_code_heap, TRACES, "address_range", HS_BITS(hs_code_heap, start),
           HS_BITS(hs_code_heap, reserved));
-HS_RECORD(RANGES, code_heaps, RECORDS, "address_ranges", HS_STRUCTS(code_heaps, heaps, RANGE));
+HS_RECORD(RANGES, code_heaps, TRACES, "address_ranges", HS_STRUCTS(code_heaps, heaps, RANGE));
 
 static void read_code_ranges(hs_probe *p, code_heaps *out) {
     HS_AUTO_FRAMES hs_frames frames = hs_frames_begin(p);
@@ -162,6 +177,7 @@ static void read_code_ranges(hs_probe *p, code_heaps *out) {
 HS_PY_QUERY(stacks_code_ranges, read_code_ranges, RANGES)
 
 HS_PY_FUNCTIONS({"stacks_threads", stacks_threads, METH_VARARGS, NULL},
+                {"stacks_groups", stacks_groups, METH_VARARGS, NULL},
                 {"stacks_backtraces", stacks_backtraces, METH_VARARGS, NULL},
                 {"stacks_unwind", stacks_unwind, METH_VARARGS, NULL},
                 {"stacks_describe", stacks_describe, METH_VARARGS, NULL},

@@ -6,7 +6,7 @@ from tests.harness.thread_dumps import parked
 
 
 def main():
-    jdk = Jdk.named("conda-25")
+    jdk = Jdk.named("debian-25")  # conda's jhsdb cannot read its own JVM's cores
     for sleepers in (0, 2000):
         with parked(jdk, "-XX:+UseG1GC", "-Xss256k", args=[sleepers]) as jvm:
             core = jvm.abort()

@@ -3,8 +3,8 @@
 import re
 import zipfile
 from contextlib import contextmanager
-from tempfile import TemporaryDirectory
 from dataclasses import dataclass, field
+from tempfile import TemporaryDirectory
 
 from tests.harness import ROOT, Jvm
 

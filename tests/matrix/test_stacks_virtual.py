@@ -77,7 +77,16 @@ def test_carriers_pins_and_deadlocks(virtuals):
     assert sorted(carrying) == sorted(ours)
     (deadlock,) = dump["deadlocks"]
     assert {step["thread"]["name"] for step in deadlock["steps"]} == {"deadlock-0", "deadlock-1"}
-    (trace,) = cli(virtuals, f"bt {by_id[int(ours[0][0])]['os_id']} --json").json["threads"]
+
+
+def test_bt_of_a_virtual_thread_has_its_locals(virtuals):
+    for name, depths in (("idle-3", 3), ("pinned", 31)):
+        (trace,) = cli(virtuals, f"bt {name} --locals --json").json["threads"]
+        variables = [each for frame in trace["frames"] for each in frame["locals"]]
+        held = {each["value"] for each in variables if each["name"] == "held"}
+        assert len(held) == depths
+        assert all(value.endswith("(a Virtuals$Held)") for value in held)
+    assert any(frame["is_in_heap"] for frame in trace["frames"])
     assert trace["frames"][-1]["kind"] == "native"
 
 

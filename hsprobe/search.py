@@ -1,0 +1,58 @@
+"""Where to look for a target's files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from hsprobe.errors import InputError
+
+if TYPE_CHECKING:
+    from hsprobe.vm import StrPath
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where to look for the target's files and layouts, before the places that it recorded."""
+
+    layout: StrPath | None = None
+    debug_dirs: tuple[StrPath, ...] = ()
+    jdks: tuple[StrPath, ...] = ()
+    sysroots: tuple[StrPath, ...] = ()
+
+    @staticmethod
+    def of(
+        layout: StrPath | None,
+        debug_dirs: Sequence[StrPath],
+        jdk: StrPath | None,
+        sysroot: StrPath | None,
+    ) -> Search:
+        for option, folder in (("--jdk", jdk), ("--sysroot", sysroot)):
+            if folder is not None and not os.path.isdir(folder):
+                raise InputError(f"{option}: {os.fspath(folder)} is not a directory")
+        return Search(
+            layout, tuple(debug_dirs), (jdk,) if jdk else (), (sysroot,) if sysroot else ()
+        )
+
+    def folders(self) -> tuple[list[bytes], list[bytes]]:
+        """The roots and the JDKs, for the C core. They hold if the working directory changes."""
+        roots, jdks = (
+            [os.fsencode(os.path.abspath(folder)) for folder in group]
+            for group in (self.sysroots, self.jdks)
+        )
+        return roots, jdks
+
+    def all_debug_dirs(self, pid: int | None) -> list[StrPath]:
+        """Those given, and the usual one in each other file system that the target may see."""
+        roots = [*self.sysroots, *([f"/proc/{pid}/root"] if pid else [])]
+        inside = [os.path.join(root, "usr/lib/debug") for root in roots if not _is_our_root(root)]
+        return [*self.debug_dirs, *filter(os.path.isdir, inside)]
+
+
+def _is_our_root(folder: StrPath) -> bool:
+    try:
+        return os.path.samefile(folder, "/")
+    except OSError:
+        return False
