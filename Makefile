@@ -33,7 +33,7 @@ FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 LINTERS := $(BUILD)/linters
 PACKAGERS := $(BUILD)/packagers
 DIST ?= dist
-PYTEST = $(PYTHON) -m pytest $(PYTEST_FLAGS)
+PYTEST = $(PYTHON) -m pytest -n auto --maxprocesses 4 --dist loadfile $(PYTEST_FLAGS)
 PARALLEL = $(MAKE) --no-print-directory -j$(shell nproc)
 
 .PHONY: all demo test test-unit test-integration test-matrix test-packaging bench profiles \

@@ -1,6 +1,6 @@
 """The C core. Its functions are grouped as in native/python/."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from hsprobe import layout, layout_report, runtime
 from hsprobe.barriers import Barriers
@@ -37,7 +37,7 @@ def open_process(pid: int, held_by_debugger: bool, folders: _Folders, /) -> Sess
 def open_remote(
     pid: int,
     read: Callable[[int, int], bytes | None],
-    mappings: list[tuple[int, int, int, int, str]],
+    mappings: Sequence[tuple[int, int, int, int, str]],
     folders: _Folders,
     /,
 ) -> Session: ...

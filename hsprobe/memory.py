@@ -75,7 +75,8 @@ class Ledger(Result):
             used = self["malloc, in use"].committed + self["direct buffers"].committed
             yield (
                 f"Of {human_size(used)} from malloc, direct buffers included, NMT accounts for "
-                f"{human_size(self.tracked_malloc)}. The rest is native libraries' and malloc's own."
+                f"{human_size(self.tracked_malloc)}. "
+                "The rest is native libraries' and malloc's own."
             )
 
 

@@ -1,6 +1,6 @@
 """Stops a busy VM at random and runs `check --heap`, which must find no error.
 
-Usage: python3 -m tests.sample_checks [STOPS [JDK...]], with COLLECTORS in the environment to choose.
+Usage: python3 -m tests.sample_checks [STOPS [JDK...]]. COLLECTORS chooses among the collectors.
 """
 
 import os

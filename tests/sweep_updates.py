@@ -38,11 +38,11 @@ def nmt_cells(jdk, collector):
     ):
         if level == "detail" and collector != "G1":
             continue
-        with Jvm(
-            jdk, "Idle", *FLAGS[collector], *QUIET, f"-XX:NativeMemoryTracking={level}"
-        ) as jvm:
-            with inside_report(jvm, level, scale) as said:
-                answer = cli(jvm, line)
+        with (
+            Jvm(jdk, "Idle", *FLAGS[collector], *QUIET, f"-XX:NativeMemoryTracking={level}") as jvm,
+            inside_report(jvm, level, scale) as said,
+        ):
+            answer = cli(jvm, line)
         if level == "summary":
             yield (
                 "summary",

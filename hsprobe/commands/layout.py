@@ -47,7 +47,8 @@ def run_extract(call: Call) -> Extraction:
 def render_extract(result: Extraction, call: Call, out: Printer) -> None:
     if result.output:
         out.line(
-            f"Wrote {result.output}, {os.path.getsize(result.output):,} bytes, from {result.debug_file}"
+            f"Wrote {result.output}, {os.path.getsize(result.output):,} bytes, "
+            f"from {result.debug_file}"
         )
     for line in (result.profile or "").splitlines():
         out.line(line)

@@ -35,9 +35,8 @@ def render_summary(summary: Summary, call: Call, out: Printer) -> None:
 def write_stack(stack: CallStack, indent: str, out: Printer) -> None:
     for frame in stack:
         elsewhere = frame.function and frame.module != "libjvm.so"
-        out.line(
-            f"{indent}[{frame.address:#018x}] {frame}{f' in {frame.module}' if elsewhere else ''}".rstrip()
-        )
+        module = f" in {frame.module}" if elsewhere else ""
+        out.line(f"{indent}[{frame.address:#018x}] {frame}{module}".rstrip())
 
 
 def range_text(start: int, size: int) -> str:
@@ -54,7 +53,8 @@ def render_regions(result: Regions, call: Call, out: Printer) -> None:
         state = "reserved and committed" if whole else "reserved"
         out.line()
         out.line(
-            f"{range_text(region.start, region.size)} {state} {scale(region.size)} for {region.tag}",
+            f"{range_text(region.start, region.size)} {state} {scale(region.size)}",
+            f" for {region.tag}",
             " from" * bool(region.stack),
         )
         write_stack(region.stack, " " * 4, out)

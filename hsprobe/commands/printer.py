@@ -56,7 +56,10 @@ class Printer:
     def table(self, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         """Aligned columns. A heading that starts with `>` aligns right; None shows as `-`."""
         body = [["-" if cell is None else cell for cell in row] for row in rows]
-        lines = [[Styled(heading.lstrip(">"), "bold") for heading in headings], *body]
+        lines: list[Sequence[object]] = [
+            [Styled(heading.lstrip(">"), "bold") for heading in headings],
+            *body,
+        ]
         lengths = [[len(harmless(str(cell))) for cell in line] for line in lines]
         widths = [max(column) for column in zip(*lengths)]
         for line, line_lengths in zip(lines, lengths):

@@ -65,7 +65,8 @@ def render_queues(result: Queues, call: Call, out: Printer) -> None:
     for queue in shown:
         out.line(
             Styled(f"Queue {queue.address:#x}", "bold"),
-            f": length {queue.length}{'' if queue.whole else '+'}, recorded {queue.recorded_length}",
+            f": length {queue.length}{'' if queue.whole else '+'}, "
+            f"recorded {queue.recorded_length}",
         )
         for owner in queue.owners:
             out.line(f"  owner: {owner.name}", f" of {owner.address:#x}" if owner.address else "")

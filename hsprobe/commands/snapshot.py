@@ -10,7 +10,8 @@ from hsprobe.snapshot import Snapshot, write_snapshot
 def render(result: Snapshot, call: Call, out: Printer) -> None:
     out.line(
         f"Wrote {result.path}: {human_size(result.size_on_disk)} on disk, "
-        f"{human_size(result.size)} with its holes. The JVM paused for {result.pause_seconds:.2f} s."
+        f"{human_size(result.size)} with its holes. "
+        f"The JVM paused for {result.pause_seconds:.2f} s."
     )
 
 

@@ -92,7 +92,8 @@ register(
                 "thread",
                 nargs="?",
                 metavar="THREAD",
-                help="a name, a nid, or a virtual thread's #ID; by default the selected thread, the crashed one, or main",
+                help="a name, a nid, or a virtual thread's #ID; "
+                "by default the selected thread, the crashed one, or main",
             ),
             Argument("--all", action="store_true", help="show every thread"),
             Argument("--locals", action="store_true", help="show Java arguments and locals"),

@@ -56,7 +56,7 @@ class Dump:
         if of.frames and of.frames[0].is_approximate:
             last = next((i for i, frame in enumerate(of.frames) if frame.kind != "inlined"), 0)
             extra.insert(0, (last, "\t- between safepoints: line and inlining are approximate"))
-        for depth, line in reversed(sorted(extra, key=lambda each: each[0])):
+        for depth, line in sorted(extra, key=lambda each: each[0])[::-1]:
             lines.insert(depth + 1, line)
         self.out.block(lines)
         if of.broken:
@@ -141,7 +141,8 @@ class Dump:
                 line(f"  waiting to lock monitor {lock.monitor or 0:#018x} {described},")
             elif lock.kind == "synchronizer":
                 line(
-                    f"  waiting for ownable synchronizer {lock.object:#018x}, (a {lock.class_name}),"
+                    f"  waiting for ownable synchronizer {lock.object:#018x}, "
+                    f"(a {lock.class_name}),"
                 )
             else:
                 line(f"  waiting for the initialization of class {lock.class_name},")

@@ -11,7 +11,9 @@ from hsprobe.records import Address, Result
 
 Primitive = Union[bool, int, float, str]
 
-TYPE_NAMES = dict(zip("ZBCSIJFD", "boolean byte char short int long float double".split()))
+TYPE_NAMES = dict(
+    zip("ZBCSIJFD", ["boolean", "byte", "char", "short", "int", "long", "float", "double"])
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Regions(Result):
         ]
 
     def fullest(self, most: int) -> list[Region]:
-        """For a map: all the regions, or the fullest of each run of neighbours if there are more."""
+        """For a map: all the regions, or the fullest of each run of neighbours if too many."""
         step = max(-(-len(self.regions) // most), 1)
         runs = (self.regions[at : at + step] for at in range(0, len(self.regions), step))
         return [max(run, key=lambda region: region.used) for run in runs]

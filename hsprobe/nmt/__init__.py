@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -75,7 +76,9 @@ class Nmt:
         from hsprobe.nmt import diff
 
         before = (
-            diff.measure(baseline) if isinstance(baseline, type(self._vm)) else diff.load(baseline)
+            diff.load(baseline)
+            if isinstance(baseline, (str, os.PathLike))
+            else diff.measure(baseline)
         )
         return diff.compare(before, diff.measure(self._vm))
 

@@ -58,21 +58,21 @@ class JavaUnwinder(Unwinder):
     def known(self, pc: int, sp: int) -> Physical | None:
         return self._known.get((pc, sp))
 
-    def __call__(self, pending: Any) -> Any:
-        pc, sp = read(pending, "rip"), read(pending, "rsp")
+    def __call__(self, pending_frame: Any) -> Any:
+        pc, sp = read(pending_frame, "rip"), read(pending_frame, "rsp")
         if self._busy or gdb.solib_name(pc):
             return None
         self._busy = True
         try:
-            found = self._find(pending, pc, sp)
+            found = self._find(pending_frame, pc, sp)
         except (Error, gdb.error):  # the JVM is starting, or gdb has not finished stopping it
             self.has_declined = True
             return None
         finally:
             self._busy = False
-        return found and self._unwind_info(pending, found.caller)
+        return found and self._unwind_info(pending_frame, found.caller)
 
-    def _find(self, pending: Any, pc: int, sp: int) -> Physical | None:
+    def _find(self, pending_frame: Any, pc: int, sp: int) -> Physical | None:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", PartialResultWarning)
             vm = self._front_end.vm()
@@ -80,8 +80,8 @@ class JavaUnwinder(Unwinder):
                 self._known.clear()
                 self._ranges, self._vm = vm.stacks.code_ranges(), vm
             if not self.known(pc, sp) and any(pc in each for each in self._ranges):
-                registers = [read(pending, name) for name in REGISTERS]
-                for trace in vm.stacks.unwind(registers, interrupted=pending.level() == 0):
+                registers = [read(pending_frame, name) for name in REGISTERS]
+                for trace in vm.stacks.unwind(registers, interrupted=pending_frame.level() == 0):
                     self._remember(trace.frames, (pc, sp))
         return self.known(pc, sp)
 

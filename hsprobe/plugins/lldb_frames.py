@@ -1,5 +1,5 @@
-"""Java frames in lldb's own `bt`. lldb has no unwinders in Python, so `bt` first loads a module that
-describes the frames of this stop: see hsprobe.stacks.frame_image."""
+"""Java frames in lldb's own `bt`. lldb has no unwinders in Python, so `bt` first loads a module
+that describes the frames of this stop: see hsprobe.stacks.frame_image."""
 
 from __future__ import annotations
 

@@ -45,7 +45,10 @@ def _sentences(found: Registered, by_loop: dict[str, Consumer]) -> Iterator[str]
     pending = sum(each.pending for each in found.classes)
     finalizer, handler = by_loop.get(FINALIZER_LOOP), by_loop.get(HANDLER_LOOP)
     if finalizer and finalizer.blocked:
-        yield f"finalize() is blocked: {finalizer.working_in} is {finalizer.state}, with {queued} objects queued behind it."
+        yield (
+            f"finalize() is blocked: {finalizer.working_in} is {finalizer.state}, "
+            f"with {queued} objects queued behind it."
+        )
     elif queued:
         doing = (
             f" It is running {finalizer.working_in}." if finalizer and finalizer.working_in else ""

@@ -91,7 +91,8 @@ def _references(found: References) -> Block:
 def _discovered(found: Discovered) -> Block:
     return Block(
         [
-            f"{each.name}: {sum(row.length for row in each.lists)} references with {each.max_degree} workers"
+            f"{each.name}: {sum(row.length for row in each.lists)} references "
+            f"with {each.max_degree} workers"
             for each in found
         ]
     )

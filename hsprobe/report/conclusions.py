@@ -35,7 +35,8 @@ def _crash(found: Sections) -> Iterator[Conclusion]:
             "The VM ran out of memory", evidence, "memory" if native else "heap histo --live"
         )
         return
-    where, frames = "", ()
+    where = ""
+    frames: tuple[str, ...] = ()
     if stack and stack.is_crashed:
         where, frames = f' in thread "{stack.thread}"', stack.frames[:EVIDENCE_LINES]
         task = found.threads.compiling.get(stack.thread or "") if found.threads else None

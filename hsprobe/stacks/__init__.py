@@ -40,7 +40,7 @@ class Stacks:
         self, thread: int | str | None = None, *, with_locals: bool = False
     ) -> Backtraces:
         """Native and Java frames of the thread with that kernel id, or of those with that name.
-        A virtual thread can also be named "#ID". By default that is the thread that crashed, or else `main`."""
+        A virtual thread can also be named "#ID". The default is the crashed thread, or `main`."""
         name, os_id = (thread, 0) if isinstance(thread, str) else (None, thread or 0)
         if thread is None or 0 < os_id <= LARGEST_ID or (name and name.isprintable()):
             found = _core.stacks_backtraces(self._session, False, with_locals, False, os_id, name)
@@ -51,7 +51,7 @@ class Stacks:
         )
 
     def backtraces(self, *, with_locals: bool = False, symbols: bool = True) -> Backtraces:
-        """Those of all the process's threads. Without `symbols`, no thread or native frame is named."""
+        """Those of all threads. Without `symbols`, no thread or native frame is named."""
         return _core.stacks_backtraces(self._session, True, with_locals, not symbols, 0, None)
 
     def unwind(self, registers: Sequence[int], *, interrupted: bool) -> Backtraces:

@@ -1,7 +1,7 @@
 """An ELF file whose symbols and unwind info describe the Java frames of one stop.
 
 lldb names a frame by its pc alone, and all interpreted methods share their pcs. So each Java frame
-gets a made-up pc of its own, with a symbol, and with unwind info that gives its caller as constants.
+gets a made-up pc of its own, with a symbol, and unwind info that gives its caller as constants.
 Only the frame that native code returns to keeps its real pc, and picks its caller by its sp.
 """
 

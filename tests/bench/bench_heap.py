@@ -38,7 +38,8 @@ def read_heap_once(core):
             os.preadv(file.fileno(), [memoryview(buffer)[:size]], offset)
         seconds = time.perf_counter() - start
     print(
-        f"  the floor: reading the heap's {sum(size for _, size in spans) >> 20} MB once takes {seconds:.3f} s"
+        f"  the floor: reading the heap's {sum(size for _, size in spans) >> 20} MB once "
+        f"takes {seconds:.3f} s"
     )
 
 

@@ -51,7 +51,8 @@ def dumped(jdk, *flags, recording=False, coredump_filter=None, dump=Jvm.abort):
 
 def whole_and_cut(jvm):
     """A kernel core, and its first 90%. Where that would leave libjvm's data or take the C heap
-    too, because the core is JDK 8's small one or must be a snapshot, it ends where libjvm begins."""
+    too, because the core is JDK 8's small one or must be a snapshot, it ends where libjvm begins.
+    """
     maps = Path(f"/proc/{jvm.pid}/maps").read_text().splitlines()
     libjvm = int(next(line for line in maps if line.endswith("libjvm.so")).split("-")[0], 16)
     if kernel_writes_cores():

@@ -1,4 +1,4 @@
-"""Each front end takes a Core, a Jvm or (a debugger) a Remote, and a command line, and gives an Answer."""
+"""A front end runs a command line on a Core, a Jvm or (a debugger) a Remote, for an Answer."""
 
 import json
 import os

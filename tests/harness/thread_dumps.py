@@ -64,7 +64,7 @@ def parse(text):
     # JDK 8 runs this line into the next.
     text = re.sub(r"(scalar replaced> \(a [^)]*\))\t", "\\1\n\t", text)
     for line in text.partition("Found one Java-level deadlock")[0].split("\n"):
-        if line.startswith('"') or line.startswith("   Mounted virtual thread"):
+        if line.startswith(('"', "   Mounted virtual thread")):
             heading = HEADING.match(line)
             entry, in_synchronizers = heading and Entry(heading.groups()[1:]), False
             if heading:
@@ -84,7 +84,10 @@ def parse(text):
 
 def deadlocks(text):
     """Each as a set of (thread, the object that it wants, that object's owner)."""
-    step = r'"(.*)":\n +waiting (?:to lock monitor \w+ \(object|for ownable synchronizer) (\w+).*\n.*"(.*)"'
+    step = (
+        r'"(.*)":\n +waiting (?:to lock monitor \w+ \(object|for ownable synchronizer) '
+        r'(\w+).*\n.*"(.*)"'
+    )
     parts = text.split("Found one Java-level deadlock")[1:]
     return {frozenset(re.findall(step, part)) for part in parts}
 
@@ -96,7 +99,7 @@ def assert_equals_jcmd(ours, theirs, release):
     assert [name for name in mine if not RESTLESS.match(name)] == names
     for name in names:
         entry, wanted = mine[name], expected[name]
-        # Where the VM does not name the object, we do. Old ones do not tell a notified thread apart.
+        # Where the VM does not name the object, we do. Old ones miss that a thread was notified.
         for i, (line, own) in enumerate(zip(wanted.lines, entry.lines)):
             if "<no object reference" in line and own.startswith("- waiting"):
                 wanted.lines[i] = own

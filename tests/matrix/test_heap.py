@@ -158,9 +158,11 @@ def test_core_taken_during_a_collection(name, collector, function):
     """The nodes have just been copied, so a walk that ignored forwarding would count them twice."""
     flags = ["-Xmn40m"] if collector in CARD_MARKING else []
     flags += ["-XX:ShenandoahGCHeuristics=compact"] * (collector == "Shenandoah")
-    with Jvm(Jdk.named(name), "Heap", *FLAGS[collector], *flags) as jvm:
-        with jvm.stopped_at(function, lambda: jvm.tell("young", wait=False)):
-            answer = cli(jvm, "heap histo --json")
+    with (
+        Jvm(Jdk.named(name), "Heap", *FLAGS[collector], *flags) as jvm,
+        jvm.stopped_at(function, lambda: jvm.tell("young", wait=False)),
+    ):
+        answer = cli(jvm, "heap histo --json")
     document = json.loads(answer.text)
     assert {row["name"]: row["instances"] for row in document["classes"]}["Heap$Node"] == 50000
     if collector in CARD_MARKING:

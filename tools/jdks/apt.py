@@ -53,9 +53,9 @@ def _keyring() -> str:
 
 def _update(suite: str, state: Path) -> None:
     stamp = state / "updated"
-    if stamp.exists() and stamp.read_text() == str(state):
-        if time.time() - stamp.stat().st_mtime < _LISTS_MAX_AGE:
-            return
+    is_ours = stamp.exists() and stamp.read_text() == str(state)
+    if is_ours and time.time() - stamp.stat().st_mtime < _LISTS_MAX_AGE:
+        return
     for folder in ("empty", "lists/partial", "cache"):
         (state / folder).mkdir(parents=True, exist_ok=True)
     (state / "status").touch()

@@ -102,13 +102,15 @@ def _extract(deb: Path, name: str, folder: Path) -> None:
     """Copy one debug file out of a package, and stop reading there."""
     command = ["dpkg-deb", "--fsys-tarfile", str(deb)]
     # Stopping early makes dpkg-deb complain of a broken pipe.
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as unpack:
-        with tarfile.open(fileobj=unpack.stdout, mode="r|") as archive:
-            for member in archive:
-                source = archive.extractfile(member) if member.isfile() else None
-                if source is not None and member.name.endswith(name):
-                    (folder / name).parent.mkdir(parents=True)
-                    with (folder / name).open("wb") as target:
-                        shutil.copyfileobj(source, target)
-                    return
+    with (
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as unpack,
+        tarfile.open(fileobj=unpack.stdout, mode="r|") as archive,
+    ):
+        for member in archive:
+            source = archive.extractfile(member) if member.isfile() else None
+            if source is not None and member.name.endswith(name):
+                (folder / name).parent.mkdir(parents=True)
+                with (folder / name).open("wb") as target:
+                    shutil.copyfileobj(source, target)
+                return
     raise cache.FetchError(f"{deb.name} holds no {name}")
