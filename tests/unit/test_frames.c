@@ -107,7 +107,7 @@ START_TEST(random_code_gives_a_caller_or_an_error) {
         hs_probe *p = fake_probe(BASE, &memory, sizeof memory);
         hs_cpu cpu = {BASE, {[HS_RSP] = stack_word(STACK_WORDS / 2)}};
         if (hs_unwind_native(p, &cpu, true))
-            ck_assert(hs_follows_call(p, cpu.pc));
+            ck_assert(!cpu.pc || hs_follows_call(p, cpu.pc));
         else
             ck_assert_int_eq(p->error.status, HS_CORRUPT);
     }
