@@ -186,22 +186,33 @@ static PyObject *rows_item(PyObject *self, Py_ssize_t index) {
                          lazy->vec.items + (size_t)index * lazy->member->size);
 }
 
+/* A converted struct may hold a lazy sequence, which holds the owner that remembers the struct. */
+static int rows_traverse(PyObject *self, visitproc visit, void *arg) {
+    const rows *holder = (rows *)self;
+    for (size_t i = 0; i < holder->objects.capacity; i++)
+        Py_VISIT(holder->objects.slots[i].value);
+    Py_VISIT(holder->owner);
+    Py_VISIT(Py_TYPE(self));
+    return 0;
+}
+
 static void rows_free(PyObject *self) {
     rows *freed = (rows *)self;
+    PyObject_GC_UnTrack(self);
     for (size_t i = 0; i < freed->objects.capacity; i++)
         Py_XDECREF((PyObject *)freed->objects.slots[i].value);
     hs_map_free(&freed->objects);
     hs_arena_free(&freed->arena);
     Py_XDECREF(freed->owner);
     PyTypeObject *type = Py_TYPE(self);
-    PyObject_Free(self);
+    PyObject_GC_Del(self);
     Py_DECREF(type);
 }
 
 bool hs_py_add_rows_type(PyObject *module) {
     static PyType_Slot slots[] = {
-        {Py_sq_length, rows_length}, {Py_sq_item, rows_item}, {Py_tp_dealloc, rows_free}, {0}};
-    static PyType_Spec spec = {"hsprobe._core.Rows", sizeof(rows), 0, Py_TPFLAGS_DEFAULT, slots};
+        {Py_sq_length, rows_length}, {Py_sq_item, rows_item}, {Py_tp_dealloc, rows_free}, {Py_tp_traverse, rows_traverse}, {0}};
+    static PyType_Spec spec = {"hsprobe._core.Rows", sizeof(rows), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC, slots};
     rows_type = PyType_FromSpec(&spec);
     return rows_type && PyObject_SetAttrString(module, "Rows", rows_type) == 0;
 }
