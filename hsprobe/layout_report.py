@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 QUERIES: tuple[Callable[[Vm], object], ...] = (
     lambda vm: vm.nmt.summary(),
     lambda vm: vm.nmt.audit_sites(),
+    lambda vm: vm.heap.regions(),
+    lambda vm: vm.barrier_state(),
+    lambda vm: vm.refs.discovered(),
+    lambda vm: vm.jfr.buffers(),
 )
 
 

@@ -21,6 +21,7 @@ from hsprobe.vm import Vm
 
 COMPLETE, FOUND_ERROR, NO_ANSWER, PARTIAL = range(4)
 JSON_SCHEMA = 1
+PROBLEMS_SAID = 12
 
 
 def search_of(options: Namespace) -> Search:
@@ -83,8 +84,10 @@ class FrontEnd(ABC):
                 f"internal error ({error!r}). Set HSPROBE_TRACEBACK=1 and report what it shows"
             )
             return NO_ANSWER
-        for problem in problems:
+        for problem in problems[:PROBLEMS_SAID]:
             self.say(f"partial answer, without {problem}")
+        if problems[PROBLEMS_SAID:]:
+            self.say(f"{len(problems) - PROBLEMS_SAID} more parts are missing; --json lists them")
         if command.found_error and command.found_error(result):
             return FOUND_ERROR
         return PARTIAL if problems else COMPLETE

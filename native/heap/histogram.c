@@ -1,5 +1,7 @@
 #include "heap/histogram.h"
 
+#include <inttypes.h>
+
 #include "gc/collector.h"
 #include "heap/walk.h"
 
@@ -81,7 +83,7 @@ void hs_read_histogram(hs_probe *p, bool only_live, hs_histogram *out) {
             continue;
         row.name = hs_class_name(p, row.address);
         if (hs_recover(p, "the names of some classes"))
-            row.name = "?";
+            row.name = hs_format(p, "<class at 0x%" PRIx64 ">", row.address);
         row.module = module_of(p, row.address, &modules);
         out->instances += row.instances;
         out->bytes += row.bytes;

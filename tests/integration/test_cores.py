@@ -175,7 +175,7 @@ def test_a_gcore_without_its_notes(system_jdk):
 
 
 def test_a_core_cut_to_nine_tenths(system_jdk):
-    with arrivals.start(system_jdk, recording=True) as jvm:
+    with arrivals.start(system_jdk) as jvm:
         lines = arrivals.lines_for(jvm)
         whole, cut = arrivals.assert_histogram_reconstructed(jvm)
         clean, answers = (arrivals.ask_all(lines, "--core", core) for core in (whole, cut))
