@@ -95,7 +95,8 @@ int32_t hs_switch_key(hs_bytecode at, uint32_t way) {
 }
 
 static uint64_t length_of(hs_bytecode at) {
-    bool takes_local = (at.code >= HS_ILOAD && at.code < HS_ILOAD_0) || (at.code >= HS_ISTORE && at.code < HS_ISTORE_0) || at.code == HS_RET;
+    bool takes_local = (at.code >= HS_ILOAD && at.code < HS_ILOAD_0) ||
+                       (at.code >= HS_ISTORE && at.code < HS_ISTORE_0) || at.code == HS_RET;
     if (at.is_wide)
         return at.code == HS_IINC ? 6 : takes_local ? 4 : 0;
     if (!hs_is_switch(at.code))

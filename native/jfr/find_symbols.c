@@ -2,8 +2,10 @@
 #include "jfr/constants.h"
 #include "layout/fit.h"
 #include "vm/classes.h"
+#include "vm/info.h"
 
 enum { MOST_BUCKETS = 1 << 24, LONGEST_TEXT = 1 << 16 };
+enum { SYMBOLS_PER_CHECKPOINT = 1 << 24, BOOTSTRAP_NAME = 1, FIRST_WITH_BOOTSTRAP_NAME = 14 };
 
 static const char *const EPOCHS[] = {"JfrSymbolTable::_epoch_0", "JfrSymbolTable::_epoch_1"};
 
@@ -39,13 +41,17 @@ static void index_strings(hs_probe *p, void *index) { index_table(p, index, "_st
 HS_JFR_FINDER(hs_jfr_find_symbol) {
     static const hs_cache SYMBOLS = HS_JFR_INDEX(index_symbols),
                           STRINGS = HS_JFR_INDEX(index_strings);
-    if (!hs_has_static(p, EPOCHS[0]))
-        return;
-    uint64_t symbol = hs_jfr_look_up(p, &SYMBOLS, id), string = hs_jfr_look_up(p, &STRINGS, id);
+    bool has_tables = hs_has_static(p, EPOCHS[0]);
+    uint64_t symbol = has_tables ? hs_jfr_look_up(p, &SYMBOLS, id) : 0;
+    uint64_t string = has_tables ? hs_jfr_look_up(p, &STRINGS, id) : 0;
     if (symbol || string)
         HS_JFR_DEFINE(pools, type, id,
                       {"string", .text = symbol ? hs_symbol_text(p, symbol)
                                                 : hs_c_string(p, string, LONGEST_TEXT)});
+    /* A class unloading's checkpoint uses this one, and leaves it to the next flush to write. */
+    else if (id % SYMBOLS_PER_CHECKPOINT == BOOTSTRAP_NAME &&
+             hs_java_release(p) >= FIRST_WITH_BOOTSTRAP_NAME)
+        HS_JFR_DEFINE(pools, type, id, {"string", .text = "bootstrap"});
 }
 
 static void fit_symbols(hs_probe *p) {

@@ -210,9 +210,13 @@ static void rows_free(PyObject *self) {
 }
 
 bool hs_py_add_rows_type(PyObject *module) {
-    static PyType_Slot slots[] = {
-        {Py_sq_length, rows_length}, {Py_sq_item, rows_item}, {Py_tp_dealloc, rows_free}, {Py_tp_traverse, rows_traverse}, {0}};
-    static PyType_Spec spec = {"hsprobe._core.Rows", sizeof(rows), 0, Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC, slots};
+    static PyType_Slot slots[] = {{Py_sq_length, rows_length},
+                                  {Py_sq_item, rows_item},
+                                  {Py_tp_dealloc, rows_free},
+                                  {Py_tp_traverse, rows_traverse},
+                                  {0}};
+    static PyType_Spec spec = {"hsprobe._core.Rows", sizeof(rows), 0,
+                               Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC, slots};
     rows_type = PyType_FromSpec(&spec);
     return rows_type && PyObject_SetAttrString(module, "Rows", rows_type) == 0;
 }

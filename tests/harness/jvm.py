@@ -160,8 +160,19 @@ class Jvm:
         subprocess.run(command, capture_output=True, check=True, timeout=TIMEOUT)
         return Core(path, self.jdk.tool("java"))
 
+    def settle(self):
+        """Give the thread that said READY the moment that it needs to wait for the next line."""
+        deadline = time.monotonic() + 0.5
+        while time.monotonic() < deadline:
+            with suppress(OSError):  # a thread has ended
+                threads = Path(f"/proc/{self.pid}/task").glob("*/stat")
+                if not any(") R " in stat.read_text(errors="replace") for stat in threads):
+                    return
+            time.sleep(0.002)
+
     def abort(self):
         """A kernel core, which ends the JVM; a gcore where this machine sends those elsewhere."""
+        self.settle()
         if not kernel_writes_cores():
             return self.gcore("core")
         self.process.send_signal(signal.SIGABRT)

@@ -8,10 +8,16 @@ import pytest
 
 from tests.harness import Core, Jdk, Jvm, arrivals, cli
 from tests.harness.every_command import assert_same
+from tests.harness.thread_dumps import parse
 from tools import jdks
 
 # VMStructs is all that these need, and a default core of JDK 11 or later holds it.
 SELF_SUFFICIENT = ("flags", "threads", "heap", "refs queues")
+NEEDING_SYMBOLS = {
+    "heap dump": "what only the VM's global roots hold",
+    "heap roots": "what only the VM's global roots hold",
+    "threads": "the VM's own threads",
+}
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +36,10 @@ def test_with_the_jdk_named(moved):
     assert_same(case.ask("--jdk", home), case.clean)
 
 
+def java_threads(text):
+    return {name: entry for name, entry in parse(text).items() if "at " in str(entry.lines)}
+
+
 def assert_works_alone(case, cause):
     answers = case.ask()
     if case.jvm.jdk.release == 8:
@@ -37,8 +47,13 @@ def assert_works_alone(case, cause):
         assert cause in answers["info"].errors
         return
     names = [name for name in answers if name.startswith(SELF_SUFFICIENT)]
-    names.remove("heap roots")  # which says that it lacks the VM's global roots
-    assert_same(answers, case.clean, names)
+    assert_same(answers, case.clean, set(names) - set(NEEDING_SYMBOLS))
+    for name, lacking in NEEDING_SYMBOLS.items():
+        assert answers[name].status == 0 or f"without {lacking}" in answers[name].errors
+        assert answers[name].status in (0, 3)
+    ours, theirs = (java_threads(each["threads"].text) for each in (answers, case.clean))
+    assert ours == theirs and "main" in ours
+    assert answers["heap dump"].text.split()[:3] == case.clean["heap dump"].text.split()[:3]
     assert answers["info"].status == 0
     identity = re.findall(r"^(?:Java|Build id|Command|Collector):.*", case.clean["info"].text, re.M)
     assert all(line in answers["info"].text for line in identity)

@@ -88,6 +88,10 @@ def test_the_heap_is_read_under_each_collector(case):
         flight.do("everything", "late", "emit 300", "thread worker 100", "gc")
         path, _ = flight.dump(flight)
         assert numbers_by_jfr_print(flight, path) == list(range(flight.committed))
+        text = jfr_tool(
+            flight.jdk, "print", "--events", "jdk.ClassLoaderStatistics", "--json", path
+        )
+        assert '"name": "bootstrap"' in text or '"name": "<bootloader>"' in text
 
 
 @pytest.mark.parametrize(

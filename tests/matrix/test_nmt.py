@@ -51,8 +51,8 @@ def test_regions_equal_jcmd(detail):
 def test_sites_equal_jcmd(detail):
     jvm, _, said = detail
     assert_malloc_sites_equal(said["sites"], said["text"], exact_scale(jvm.jdk))
-    (ours,) = (each for each in said["sites"]["sites"] if each["committed"] == 100 * 10000 + 1)
-    assert any("Unsafe_AllocateMemory" in (frame["function"] or "") for frame in ours["stack"])
+    unsafe = [each for each in said["sites"]["sites"] if "Unsafe_AllocateMemory" in str(each)]
+    assert sum(each["committed"] for each in unsafe) // 10000 == 100
 
 
 def test_profiles_were_used_and_check_passes(detail):

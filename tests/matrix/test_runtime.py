@@ -21,9 +21,7 @@ def test_info_agrees_with_jcmd_and_the_error_log(crashed):
     assert "bundled" in info["layout_source"]
     (log,) = jvm.folder.glob("hs_err_pid*.log")
     pc = int(log.read_text(errors="replace").partition(" at pc=")[2].partition(",")[0], 16)
-    # JDK 8 keeps the details on the crashed thread's stack alone.
-    expected = f"SIGSEGV at pc {pc:#x}" if jvm.jdk.release > 8 else "a fatal error"
-    assert info["crash"].startswith(expected)
+    assert info["crash"].startswith(f"SIGSEGV at pc {pc:#x}")
 
 
 def test_flags_equal_jcmd(crashed):
