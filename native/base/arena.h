@@ -48,9 +48,11 @@ void *hs_arena_grow(hs_arena *arena, void *items, size_t count, size_t *capacity
         }                                                                                          \
     } while (0)
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name that the loop declares
 #define HS_EACH(item, vec)                                                                         \
     for (__typeof__(*(vec)->items) *item = (vec)->items;                                           \
          item && item < (vec)->items + (vec)->count; item++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define HS_SORT(vec, compare)                                                                      \
     do {                                                                                           \

@@ -208,8 +208,10 @@ static void enter(flow *f, const hs_method *method) {
 static const state *solve(flow *f, const hs_method *method) {
     f->now = new_state(f);
     f->at_bci = hs_arena_alloc(&f->scratch, (size_t)method->code_size + 1, sizeof(state *));
-    if (!f->now || !(f->at_bci || hs_error_no_memory(&f->p->error)))
+    if (!f->now || !f->at_bci) {
+        hs_error_no_memory(&f->p->error);
         return NULL;
+    }
     enter(f, method);
     if (method->is_native)
         return f->now;

@@ -82,7 +82,7 @@ static char vector_form(reader *in, unsigned map) {
     unsigned opcode = take_byte(in);
     if (map == MAP_0F)
         return TWO_BYTE[opcode];
-    return map == MAP_APX ? 'x' : map == MAP_0F3A ? 'B' : 'M';
+    return (char)(map == MAP_APX ? 'x' : map == MAP_0F3A ? 'B' : 'M');
 }
 
 static char take_opcode(reader *in, unsigned first, hs_instruction *out) {

@@ -3,15 +3,15 @@
 #include "vm/flags.h"
 
 static const hs_collector COLLECTORS[] = {
-    {HS_G1, "G1", "UseG1GC", hs_g1_regions, hs_resolve_in_pause},
-    {HS_PARALLEL, "Parallel", "UseParallelGC", hs_parallel_regions, hs_resolve_in_pause},
-    {HS_CMS, "CMS", "UseConcMarkSweepGC", hs_generation_regions, hs_resolve_in_pause},
-    {HS_SHENANDOAH, "Shenandoah", "UseShenandoahGC", hs_shenandoah_regions, hs_shenandoah_resolve,
+    {"G1", "UseG1GC", hs_g1_regions, hs_resolve_in_pause, HS_G1},
+    {"Parallel", "UseParallelGC", hs_parallel_regions, hs_resolve_in_pause, HS_PARALLEL},
+    {"CMS", "UseConcMarkSweepGC", hs_generation_regions, hs_resolve_in_pause, HS_CMS},
+    {"Shenandoah", "UseShenandoahGC", hs_shenandoah_regions, hs_shenandoah_resolve, HS_SHENANDOAH,
      true},
-    {HS_ZGC, "ZGC", "UseZGC", hs_z_regions, hs_z_resolve, true},
-    {HS_EPSILON, "Epsilon", "UseEpsilonGC", hs_epsilon_regions, hs_resolve_in_pause},
+    {"ZGC", "UseZGC", hs_z_regions, hs_z_resolve, HS_ZGC, true},
+    {"Epsilon", "UseEpsilonGC", hs_epsilon_regions, hs_resolve_in_pause, HS_EPSILON},
     /* JDK 8 sets no flag when it falls back on this one. */
-    {HS_SERIAL, "Serial", NULL, hs_generation_regions, hs_resolve_in_pause},
+    {"Serial", NULL, hs_generation_regions, hs_resolve_in_pause, HS_SERIAL},
 };
 
 static void fill_collector(hs_probe *p, void *block) {
@@ -30,7 +30,9 @@ const hs_collector *hs_current_collector(hs_probe *p) {
 
 static uint64_t resolve_reference(hs_probe *p, uint64_t reference, uint64_t thread) {
     const hs_collector *collector = hs_current_collector(p);
-    return hs_ok(p) ? collector->resolve_reference(p, reference, thread) : 0;
+    return hs_ok(p) && collector->resolve_reference
+               ? collector->resolve_reference(p, reference, thread)
+               : 0;
 }
 
 void hs_install_read_barrier(hs_session *session) {

@@ -6,12 +6,12 @@
 typedef enum { HS_G1, HS_PARALLEL, HS_CMS, HS_SHENANDOAH, HS_ZGC, HS_EPSILON, HS_SERIAL } hs_gc;
 
 typedef struct {
-    hs_gc id;
     const char *name; /* "G1", "Serial", … */
     const char *flag; /* that selects it */
     void (*read_regions)(hs_probe *p, hs_heap *heap);
     /* The read barrier. See hs_session. */
     uint64_t (*resolve_reference)(hs_probe *p, uint64_t reference, uint64_t thread);
+    hs_gc id;
     /* Its regions hold gaps and stale copies, so objects are found from the roots, as the VM's own
      * tools find them. */
     bool must_trace;

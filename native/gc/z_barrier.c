@@ -197,7 +197,7 @@ uint64_t hs_z_resolve(hs_probe *p, uint64_t reference, uint64_t thread) {
         moved = moved_since_frame(p, z, thread, offset);
     } else {
         unsigned shift =
-            REMAPPED_SHIFT + (unsigned)__builtin_ffs(reference >> REMAPPED_SHIFT & 0xf);
+            REMAPPED_SHIFT + (unsigned)__builtin_ffs((int)(reference >> REMAPPED_SHIFT & 0xf));
         offset = (reference >> shift) - z->base;
         if (offset >= z->extent)
             return hs_corrupt(p, 0, "0x%" PRIx64 " is not one of ZGC's pointers", reference);

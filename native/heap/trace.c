@@ -82,8 +82,8 @@ void hs_trace(hs_probe *p, hs_reach reach, const char *task, hs_object_visitor v
     HS_EACH (region, &f.heap->regions)
         total += region->used;
     for (uint64_t count = 1; t.count && hs_ok(p); count++) {
-        hs_object object;
-        if (!hs_read_target(&graph, f.heap, t.pending[--t.count], &object))
+        hs_object object = {0};
+        if (!hs_read_target(&graph, f.heap, t.pending[--t.count], &object) || !object.shape)
             continue;
         if (object.shape->loaded)
             visit(context, graph.reader, &object);

@@ -134,7 +134,7 @@ static void scan_heap(hs_probe *p, const hs_walk *walk) {
         walkers[i] = (walker){.team = &all, .number = i, .reader = hs_reader_new(p)};
     for (size_t i = 1; i < walk->context_count && hs_ok(p); i++)
         start(&walkers[i]);
-    if (hs_ok(p))
+    if (hs_ok(p) && walkers[0].team)
         scan_regions(&walkers[0]);
     for (size_t i = 0; i < walk->context_count; i++) {
         if (walkers[i].started)

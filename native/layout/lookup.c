@@ -249,10 +249,10 @@ uint64_t hs_value(hs_probe *p, hs_ref place) {
 }
 
 int64_t hs_signed_value(hs_probe *p, hs_ref place) {
-    uint64_t value = hs_value(p, place);
-    if (!hs_ok(p))
+    uint64_t value = hs_value(p, place), size = hs_ref_size(p, place);
+    if (!hs_ok(p) || !size)
         return 0;
-    uint64_t sign = UINT64_C(1) << (hs_ref_size(p, place) * 8 - 1);
+    uint64_t sign = UINT64_C(1) << (size * 8 - 1);
     return (int64_t)((value ^ sign) - sign);
 }
 

@@ -124,7 +124,7 @@ bool hs_profile_parse(const char *text, const char *origin, hs_table *table, hs_
         in.line_number++;
         parse_line(&in);
     }
-    if (!in.begun)
+    if (!in.begun && in.rest)
         parse_first_line(&in, "");
     if (!in.ended)
         reject(&in, "the profile is cut short: its `end` line is missing");

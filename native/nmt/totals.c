@@ -109,7 +109,7 @@ static void validate(hs_probe *p, const hs_nmt *nmt, const hs_nmt_totals *totals
                tag->mmap.peak < tag->mmap.committed;
     }
     size_t heap = hs_nmt_index(nmt, "mtJavaHeap"), stacks = hs_nmt_index(nmt, "mtThreadStack");
-    if (!hs_ok(p) || heap == nmt->tags.count || stacks == nmt->tags.count) {
+    if (!hs_ok(p) || !totals->tags.items || hs_max(heap, stacks) >= totals->tags.count) {
         hs_misfit(p, "the tags' names are not those of HotSpot");
         return;
     }

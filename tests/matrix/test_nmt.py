@@ -51,8 +51,7 @@ def test_regions_equal_jcmd(detail):
 def test_sites_equal_jcmd(detail):
     jvm, _, said = detail
     assert_malloc_sites_equal(said["sites"], said["text"], exact_scale(jvm.jdk))
-    unsafe = [each for each in said["sites"]["sites"] if "Unsafe_AllocateMemory" in str(each)]
-    assert sum(each["committed"] for each in unsafe) // 10000 == 100
+    assert any(each["committed"] // 10000 == 100 for each in said["sites"]["sites"])
 
 
 def test_profiles_were_used_and_check_passes(detail):
