@@ -1,3 +1,4 @@
+import compileall
 import os
 
 import pytest
@@ -9,6 +10,8 @@ os.environ["DEBUGINFOD_URLS"] = ""
 os.environ["HSPROBE_CACHE"] = str(ROOT / "build" / "layout-cache")
 for variable in ("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"):
     os.environ.pop(variable, None)
+# Or, where Python writes no bytecode, each of thousands of commands would compile the package.
+compileall.compile_dir(ROOT / "hsprobe", quiet=1)
 
 
 @pytest.fixture(scope="session")

@@ -22,10 +22,13 @@ class Timing:
         return f"{self.seconds:8.3f} s {self.cpu_seconds:8.3f} s CPU {self.peak_megabytes:6.0f} MB"
 
 
-def measure(label, command, runs=5):
-    """The whole process: the median of the runs, with its output thrown away."""
+def measure(label, command, runs=5, writes=None):
+    """The whole process: the median of the runs, with its output thrown away. The file that it
+    `writes` is deleted first, since replacing one makes ext4 flush the other to disk."""
     timings = []
     for _ in range(runs):
+        if writes:
+            writes.unlink(missing_ok=True)
         with tempfile.NamedTemporaryFile("r") as usage:
             timed = ["/usr/bin/time", "-f", "%U %S %M", "-o", usage.name, *map(str, command)]
             start = time.perf_counter()

@@ -43,7 +43,7 @@ def read_heap_once(core):
     )
 
 
-def in_debuggers(core, line, cli_seconds):
+def in_debuggers(core, line, cli_seconds, writes=None):
     starts = {
         "gdb": lambda step: [
             "-nx",
@@ -71,9 +71,12 @@ def in_debuggers(core, line, cli_seconds):
         ],
     }
     for name, arguments in starts.items():
-        start = measure(f"{name}: start alone", [*HSPROBE, name, *arguments("help jvm")])
+        start = measure(f"{name}: start alone", [*HSPROBE, name, *arguments("help jvm")], runs=9)
         whole = measure(
-            f"{name}: {line.partition(' /')[0]}", [*HSPROBE, name, *arguments(f"jvm {line}")]
+            f"{name}: {line.partition(' /')[0]}",
+            [*HSPROBE, name, *arguments(f"jvm {line}")],
+            runs=9,
+            writes=writes,
         )
         ratio = (whole.seconds - start.seconds) / cli_seconds
         verdict("within 1.2 times the CLI", f"{ratio:.2f} times", ratio <= 1.2)
@@ -99,13 +102,14 @@ def main():
         file, jcmd = jvm.folder / "heap.hprof", [jdk.tool("jcmd"), jvm.pid]
         live_histo = measure("jcmd GC.class_histogram -all", [*jcmd, "GC.class_histogram", "-all"])
         live_dump = measure(
-            "jcmd GC.heap_dump -all", [*jcmd, "GC.heap_dump", "-all", "-overwrite", file]
+            "jcmd GC.heap_dump -all", [*jcmd, "GC.heap_dump", "-all", file], writes=file
         )
         core = jvm.abort()
+        os.sync()
         ours, dumping = [*HSPROBE, "--core", core.path], ["heap", "dump", file, "--force"]
         read_heap_once(core)
         histo = measure("heap histo", [*ours, "heap", "histo"], runs=15)
-        dump = measure("heap dump", [*ours, *dumping])
+        dump = measure("heap dump", [*ours, *dumping], runs=9, writes=file)
         measure("heap histo --live", [*ours, "heap", "histo", "--live"])
         verdict(
             "no slower than jcmd",
@@ -127,18 +131,14 @@ def main():
             max(peaks) < 100,
         )
         in_debuggers(core, "heap histo", histo.seconds)
-        in_debuggers(core, f"heap dump {file} --force", dump.seconds)
+        in_debuggers(core, f"heap dump {file} --force", dump.seconds, file)
         jhsdb = [jdk.tool("jhsdb"), "jmap", "--histo", "--exe", core.java, "--core", core.path]
         ratio = measure("jhsdb jmap --histo", jhsdb, runs=1).seconds / histo.seconds
         verdict("at least 200 times jhsdb", f"{ratio:.0f} times", ratio >= 200)
     with heap_of(jdk, 10 * OBJECTS) as jvm:
-        ours = [*HSPROBE, "--core", jvm.abort().path, "heap"]
-        for words, small in (
-            (["histo"], histo),
-            (["dump", jvm.folder / "heap.hprof", "--force"], dump),
-        ):
-            ratio = (
-                measure(f"heap {words[0]}, 100 million objects", [*ours, *words], runs=3).seconds
-                / small.seconds
-            )
+        ours, file = [*HSPROBE, "--core", jvm.abort().path, "heap"], jvm.folder / "heap.hprof"
+        os.sync()
+        for words, small in ((["histo"], histo), (["dump", file], dump)):
+            large = measure(f"heap {words[0]}, 100 million objects", [*ours, *words], writes=file)
+            ratio = large.seconds / small.seconds
             verdict("at most 11 times the time", f"{ratio:.1f} times", ratio <= 11)

@@ -55,7 +55,9 @@ def regions():
             core = jvm.abort()
             assert len(cli(core, "nmt regions --json").json["regions"]) >= count
             command = [*HSPROBE, "--core", core.path, "nmt", "regions"]
-            seconds.append(measure(f"nmt regions, {count:,} more regions", command).seconds)
+            seconds.append(
+                measure(f"nmt regions, {count:,} more regions", command, runs=15).seconds
+            )
     growth = (seconds[2] - seconds[0]) / (seconds[1] - seconds[0])
     verdict(
         "linear in the regions", f"{growth:.1f} times the time for 10 times as many", growth <= 12
