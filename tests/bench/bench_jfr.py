@@ -35,9 +35,9 @@ def main():
         commit(flight, MILLION)
         flight.do("rotate")
         _, small = dump(flight, "jfr dump, a million events in the repository", live)
-        commit(flight, 4 * MILLION)
+        commit(flight, 3 * MILLION)  # JFR deletes its oldest chunks beyond 250 MB
         flight.do("rotate")
-        _, large = dump(flight, "jfr dump, five million", live)
+        _, large = dump(flight, "jfr dump, four million", live)
         measure("jfr events, the last 20 of those", [*HSPROBE, *live, "jfr", "events"])
     share = max(in_memory.seconds, small.seconds) / theirs.seconds
     verdict("under half the time of jfr print", f"{share:.1%}", share < 0.5)

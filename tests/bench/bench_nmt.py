@@ -58,10 +58,10 @@ def regions():
             seconds.append(
                 measure(f"nmt regions, {count:,} more regions", command, runs=15).seconds
             )
-    growth = (seconds[2] - seconds[0]) / (seconds[1] - seconds[0])
-    verdict(
-        "linear in the regions", f"{growth:.1f} times the time for 10 times as many", growth <= 12
-    )
+    few, many = (seconds[1] - seconds[0]) / 10_000, (seconds[2] - seconds[0]) / 100_000
+    # Quadratic time would make a region cost ten times as much.
+    figure = f"{few * 1e6:.1f} and {many * 1e6:.1f} microseconds for each"
+    verdict("linear in the regions", figure, many <= 1.5 * few)
 
 
 def main():
