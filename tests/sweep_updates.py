@@ -78,7 +78,7 @@ def main():
     os.environ["DEBUGINFOD_URLS"] = ""
     wrong = 0
     for name in sys.argv[1:] or [
-        f"conda-{each}" for each in jdks.conda_versions() if each[0] != "8"
+        f"conda-{each}" for each in jdks.conda_versions() if int(each.split(".")[0]) >= 11
     ]:
         try:
             jdk = Jdk.named(name)

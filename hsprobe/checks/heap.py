@@ -14,9 +14,13 @@ def _register(name: str, invariant: str) -> None:
         audit = evidence.read(evidence.vm.heap.audit)
         if name == "heap.missed-barrier" and audit.barriers_skipped:
             raise UnavailableError(audit.barriers_skipped)
+        # A collection ends by claiming memory for the thread that asked, which is still asleep.
+        asked = any(lock.name == "Heap_lock" for lock in evidence.activity.locks)
+        excuse = "a thread that holds Heap_lock may have just been given that memory"
         for anomaly in audit.anomalies:
             if anomaly.rule == name:
-                yield unless(anomaly.excuse, anomaly.address, anomaly.message)
+                usual = excuse if asked and name == "heap.object-class" else None
+                yield unless(anomaly.excuse or usual, anomaly.address, anomaly.message)
 
 
 _register("heap.object-class", "Each object has a valid class and fits in its region")

@@ -158,7 +158,7 @@ static bool set_aside(hs_reader *reader, hs_error *first) {
 void hs_scan_region(const hs_scan_plan *plan, const hs_region *region, hs_reader *reader,
                     hs_scan_client client) {
     scan s = {plan, region, reader, {.target = reader->window.target}, client, region->start};
-    reader->window.ahead_to = region->top;
+    reader->window.ahead = (hs_stretch){region->start, region->top};
     hs_error first = {0};
     uint64_t at = region->start;
     bool going = true;
@@ -184,6 +184,6 @@ void hs_scan_region(const hs_scan_plan *plan, const hs_region *region, hs_reader
         poll(&s, region->top);
     set_aside(reader, &first);
     reader->error = first;
-    reader->window.ahead_to = 0;
+    reader->window.ahead = (hs_stretch){0};
     hs_window_free(&s.marks);
 }

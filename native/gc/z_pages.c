@@ -98,7 +98,7 @@ void hs_z_regions(hs_probe *p, hs_heap *heap) {
     uint64_t count =
         hs_bounded(p, heap->size >> HS_Z_GRANULE_SHIFT, HS_MAX_REGIONS, "the granule count");
     const char *page_type = hs_z_name(p, "Page");
-    HS_AUTO_WINDOW hs_window window = {.target = p->target, .ahead_to = table + count * WORD};
+    HS_AUTO_WINDOW hs_window window = {.target = p->target, .ahead = {table, table + count * WORD}};
     uint64_t previous = 0;
     for (uint64_t i = 0; i < count && hs_ok(p); i++) {
         uint64_t page =

@@ -81,14 +81,16 @@ static void each_static(hs_graph *graph, uint64_t mirror, hs_edge_visitor visit,
 static void each_element(hs_graph *graph, const hs_object *array, hs_edge_visitor visit,
                          void *context) {
     hs_window *window = &graph->reader->window;
-    uint64_t outer = window->ahead_to;
-    window->ahead_to = hs_max(outer, array->address + array->size);
+    hs_stretch outer = window->ahead;
+    if (array->size > HS_PAGE &&
+        (array->address < outer.start || array->address + array->size > outer.end))
+        window->ahead = (hs_stretch){array->address, array->address + array->size};
     for (uint64_t i = 0; i < array->length && hs_ok(graph->probe); i++) {
         uint64_t at = array->address + array->shape->size + (i << array->shape->log_element_size);
         offer(graph, (hs_edge){HS_EDGE_ELEMENT, hs_graph_load(graph, at), at, NULL, i}, visit,
               context);
     }
-    window->ahead_to = outer;
+    window->ahead = outer;
 }
 
 typedef struct {

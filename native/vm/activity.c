@@ -1,5 +1,7 @@
 #include "vm/activity.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "layout/fit.h"
 #include "vm/info.h"
@@ -29,12 +31,16 @@ static void fit_locks(hs_probe *p) {
         hs_misfit(p, "Threads_lock does not have that name");
 }
 
+/* A Java thread's name is in the heap, which a collection may be moving. */
 static const char *thread_name(hs_probe *p, uint64_t thread) {
     hs_words java = hs_java_threads(p);
+    bool is_java = false;
     HS_EACH (each, &java)
-        if (*each == thread)
-            return hs_java_thread_name(p, thread);
-    return hs_other_thread_name(p, thread);
+        is_java |= *each == thread;
+    if (!hs_ok(p))
+        return NULL;
+    const char *name = is_java ? hs_java_thread_name(p, thread) : hs_other_thread_name(p, thread);
+    return hs_forget(p) || !name ? hs_format(p, "the thread at 0x%" PRIx64, thread) : name;
 }
 
 static void read_locks(hs_probe *p, hs_activity *out) {

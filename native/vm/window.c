@@ -12,32 +12,47 @@ static bool show_in_place(hs_window *window, uint64_t address, size_t size) {
     return window->bytes != NULL;
 }
 
-static bool show_copy(hs_window *window, uint64_t address, size_t size, hs_error *error) {
-    bool read = hs_target_read(window->target, address, window->copy, size, error);
-    window->bytes = window->copy;
-    window->start = address;
-    window->size = read ? size : 0;
-    return read;
+static const unsigned char *show(hs_window *window, const hs_window_copy *copy, uint64_t address) {
+    window->bytes = copy->bytes;
+    window->start = copy->start;
+    window->size = copy->size;
+    return copy->bytes + (address - copy->start);
+}
+
+static bool fill(hs_window *window, hs_window_copy *copy, uint64_t address, size_t size,
+                 hs_error *error) {
+    window->size = copy->size = 0;
+    if (size > HS_WINDOW_BYTES || (!copy->bytes && !(copy->bytes = malloc(HS_WINDOW_BYTES))))
+        return hs_error_no_memory(error);
+    if (!hs_target_read(window->target, address, copy->bytes, size, error))
+        return false;
+    copy->start = address;
+    copy->size = size;
+    return true;
 }
 
 const unsigned char *hs_window_move(hs_window *window, uint64_t address, size_t size,
                                     hs_error *error) {
     if (show_in_place(window, address, size))
         return window->bytes + (address - window->start);
-    if (size > HS_WINDOW_BYTES || (!window->copy && !(window->copy = malloc(HS_WINDOW_BYTES)))) {
-        hs_error_no_memory(error);
-        return NULL;
-    }
-    size_t ahead = window->ahead_to > address ? hs_min(window->ahead_to - address, HS_WINDOW_BYTES)
-                                              : hs_min(SMALL_READ, HS_PAGE - address % HS_PAGE);
+    hs_window_copy *block = &window->block, *glance = &window->glance;
+    if (address - block->start < block->size && size <= block->size - (address - block->start))
+        return show(window, block, address);
     hs_error ignored = {0};
-    if (ahead > size && show_copy(window, address, ahead, &ignored))
-        return window->copy;
-    window->ahead_to = ahead > size ? 0 : window->ahead_to; /* something ahead is absent */
-    return show_copy(window, address, size, error) ? window->copy : NULL;
+    if (window->ahead.start <= address && address < window->ahead.end) {
+        size_t ahead = hs_max(size, hs_min(window->ahead.end - address, HS_WINDOW_BYTES));
+        if (fill(window, block, address, ahead, &ignored))
+            return show(window, block, address);
+        window->ahead = (hs_stretch){0}; /* something ahead is absent */
+    }
+    size_t some = hs_min(SMALL_READ, HS_PAGE - address % HS_PAGE);
+    bool read = (some > size && fill(window, glance, address, some, &ignored)) ||
+                fill(window, glance, address, size, error);
+    return read ? show(window, glance, address) : NULL;
 }
 
 void hs_window_free(hs_window *window) {
-    free(window->copy);
+    free(window->block.bytes);
+    free(window->glance.bytes);
     *window = (hs_window){.target = window->target};
 }

@@ -7,13 +7,23 @@
 
 enum { HS_WINDOW_BYTES = 256 * 1024 };
 
-/* One thread's own. Set `target`, and `ahead_to` for reads that run forward to that address. */
+typedef struct {
+    uint64_t start, end;
+} hs_stretch;
+
+typedef struct {
+    uint64_t start, size;
+    unsigned char *bytes;
+} hs_window_copy;
+
+/* One thread's own. Set `target`, and `ahead` to a stretch that will be read from start to end. */
 typedef struct {
     hs_target *target;
-    uint64_t ahead_to;
+    hs_stretch ahead;
     uint64_t start, size;
     const unsigned char *bytes;
-    unsigned char *copy;
+    /* Two, so that a glance elsewhere does not cost the block that was read ahead. */
+    hs_window_copy block, glance;
 } hs_window;
 
 const unsigned char *hs_window_move(hs_window *window, uint64_t address, size_t size,
