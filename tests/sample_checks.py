@@ -40,7 +40,7 @@ def sample(name, collector, stops):
                 ["partial"] * bool(report.problems) + ["in a pause"] * report.activity.collecting
             )
             for each in [*report.errors[:2], *report.problems[:2] * ("VERBOSE" in os.environ)]:
-                print(f"  {each}")
+                print(f"  {each}", flush=True)
     print(f"{name} {collector}, {stops} stops: {dict(seen)}", flush=True)
     return sum(count for what, count in seen.items() if what.startswith("error"))
 

@@ -33,7 +33,8 @@ hs_words hs_find_instances(hs_probe *p, hs_instance_query query) {
         hs_recover(p, "the objects of a damaged class");
     }
     finder finders[HS_MAX_WALKERS] = {0};
-    hs_walk walk = {"Searching the heap", collect, {0}, hs_walker_count(p), query.only_live};
+    hs_walk walk = {"Searching the heap", collect,         {0},
+                    hs_walker_count(p),   query.only_live, query.without_guesses};
     const hs_bands *bands = hs_heap_bands(p);
     if (bands && bands->by_class) {
         walk.skipped_bands = UINT64_MAX;

@@ -5,7 +5,7 @@
 
 typedef struct {
     hs_words classes;
-    bool with_subclasses, only_live;
+    bool with_subclasses, only_live, without_guesses;
 } hs_instance_query;
 
 /* By address. Dead objects are among them as hs_walk_heap describes. */

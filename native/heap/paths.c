@@ -41,6 +41,21 @@ static void follow(void *context, const hs_edge *edge) {
         add_node(s, edge->target);
 }
 
+static void spread(searcher *s, hs_graph *graph, size_t first, size_t goal_count) {
+    hs_probe *p = s->probe;
+    const hs_search *search = s->search;
+    for (s->parent = first;
+         s->parent < search->count && search->found.count < goal_count && hs_ok(p); s->parent++) {
+        hs_object object = {0};
+        if (hs_read_target(graph, s->heap, search->nodes[s->parent].address, &object))
+            hs_each_edge(graph, &object, follow, s);
+        if (!hs_ok(p))
+            hs_recover(p, "what the object at 0x%" PRIx64 " holds", object.address);
+        else if (s->parent % OBJECTS_PER_POLL == 0)
+            hs_progress(p, "Following references", 0, 0);
+    }
+}
+
 void hs_search_heap(hs_probe *p, hs_reach reach, const hs_words *goals, hs_search *out) {
     searcher s = {p, reach, hs_read_heap(p), out};
     size_t goal_count = 0;
@@ -48,19 +63,15 @@ void hs_search_heap(hs_probe *p, hs_reach reach, const hs_words *goals, hs_searc
         goal_count += hs_address_set_add(&s.goals, *goal, &p->error);
     HS_AUTO_GRAPH hs_graph graph = hs_graph_open(p);
     out->roots = hs_read_roots(p, reach == HS_FROM_WEAK_ROOTS);
-    for (size_t i = 0; i < out->roots.count; i++) {
-        s.parent = ~i;
-        add_node(&s, out->roots.items[i].object);
-    }
-    for (s.parent = 0; s.parent < out->count && out->found.count < goal_count && hs_ok(p);
-         s.parent++) {
-        hs_object object = {0};
-        if (hs_read_target(&graph, s.heap, out->nodes[s.parent].address, &object))
-            hs_each_edge(&graph, &object, follow, &s);
-        if (!hs_ok(p))
-            hs_recover(p, "what the object at 0x%" PRIx64 " holds", object.address);
-        else if (s.parent % OBJECTS_PER_POLL == 0)
-            hs_progress(p, "Following references", 0, 0);
+    /* A guessed root may be stale, so it explains only what no other does. */
+    for (int guesses = 0; guesses < 2; guesses++) {
+        size_t first = out->count;
+        for (size_t i = 0; i < out->roots.count; i++) {
+            s.parent = ~i;
+            if (out->roots.items[i].is_guess == guesses)
+                add_node(&s, out->roots.items[i].object);
+        }
+        spread(&s, &graph, first, goal_count);
     }
     hs_address_set_free(&s.seen);
     hs_address_set_free(&s.goals);
@@ -94,7 +105,10 @@ static const char *detail_of(hs_probe *p, const hs_root *root) {
         return root->store;
     const char *name = hs_java_thread_name(p, root->thread);
     name = hs_format(p, "thread \"%s\"", name && !hs_forget(p) ? name : "?");
-    return root->kind == HS_ROOT_FRAME ? hs_format(p, "%s, frame %u", name, root->depth) : name;
+    return root->kind == HS_ROOT_FRAME
+               ? hs_format(p, "%s, frame %u%s", name, root->depth,
+                           root->is_guess ? ", perhaps in a stale slot" : "")
+               : name;
 }
 
 static void describe_path(hs_probe *p, const hs_search *search, size_t node, hs_path *out) {

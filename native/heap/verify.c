@@ -14,7 +14,7 @@ typedef struct {
     hs_heap_audit *out;
     const hs_heap *heap;
     hs_graph graph;
-    bool scanned;
+    bool scanned, allocating;
     hs_address_set starts;
     hs_words doubtful; /* the starts of regions that could not be scanned to their end */
     hs_cover *cover;
@@ -56,6 +56,15 @@ static void scan_headers(verifier *v) {
         hs_progress(p, "Checking objects", i, v->heap->regions.count);
     }
     v->scanned = true;
+    v->allocating = plan.allocating;
+}
+
+static bool has_header(verifier *v, uint64_t address, hs_object *object) {
+    bool valid = hs_read_object(v->graph.reader, address, object);
+    bool absent = v->graph.reader->error.status == HS_UNREADABLE;
+    v->graph.reader->error.status = HS_OK;
+    object->shape = valid ? object->shape : NULL;
+    return valid || absent;
 }
 
 /* Without a scan of its region, a valid header has to do. */
@@ -65,13 +74,13 @@ static bool is_object(verifier *v, const hs_region *region, uint64_t address) {
     if (v->scanned && hs_address_set_has(&v->starts, address))
         return true;
     const uint64_t *doubtful = HS_FLOOR(&v->doubtful, region->start);
-    hs_object object;
-    bool valid = hs_read_object(v->graph.reader, address, &object);
-    bool absent = v->graph.reader->error.status == HS_UNREADABLE;
-    v->graph.reader->error.status = HS_OK;
+    /* A buffer that a thread is just taking holds former objects, which lead the scan astray. */
+    bool unsure = (doubtful && *doubtful == region->start) ||
+                  (v->allocating && hs_equal(region->type, "eden"));
+    hs_object object = {0};
     /* The scan passes over the archived objects of classes that are not loaded yet. */
-    return absent || (valid && (!v->scanned || !object.shape->loaded ||
-                                (doubtful && *doubtful == region->start)));
+    return has_header(v, address, &object) &&
+           (!v->scanned || unsure || !object.shape || !object.shape->loaded);
 }
 
 static const char *slot_text(verifier *v, const hs_edge *edge) {

@@ -168,8 +168,11 @@ void hs_walk_heap(hs_probe *p, const hs_walk *walk) {
     bool traced = walk->only_live || hs_current_collector(p)->must_trace;
     doubt_collection(p, traced);
     if (traced)
-        hs_trace(p, walk->only_live ? HS_THROUGH_REFERENTS : HS_FROM_WEAK_ROOTS, walk->task,
-                 walk->visit, walk->contexts[0]);
+        hs_trace(p,
+                 walk->without_guesses ? HS_WITHOUT_GUESSES
+                 : walk->only_live     ? HS_THROUGH_REFERENTS
+                                       : HS_FROM_WEAK_ROOTS,
+                 walk->task, walk->visit, walk->contexts[0]);
     else if (hs_ok(p))
         scan_heap(p, walk);
 }

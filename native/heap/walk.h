@@ -12,6 +12,7 @@ typedef struct {
     void *contexts[HS_MAX_WALKERS];
     size_t context_count;
     bool only_live;         /* reachable from the roots, through referents too */
+    bool without_guesses;   /* if it traces: see HS_WITHOUT_GUESSES */
     uint64_t skipped_bands; /* a bit for each band of the heap that need not be scanned */
 } hs_walk;
 

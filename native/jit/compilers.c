@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "frames/walk.h"
+#include "gc/regions.h"
 #include "layout/fit.h"
 #include "vm/flags.h"
 #include "vm/threads.h"
@@ -12,9 +13,33 @@ enum { LONGEST_NAME = 256 };
 static const char *const QUEUES[] = {"CompileBroker::_c1_compile_queue",
                                      "CompileBroker::_c2_compile_queue"};
 
+static bool holds_queue(hs_probe *p, uint64_t address, const void *context) {
+    uint64_t word = hs_u64(p, address);
+    return word && (word == hs_static_value(p, QUEUES[0]) || word == hs_static_value(p, QUEUES[1]));
+}
+
+/* The task lies beside the thread's queue, which is one of two. */
+static void derive_task(hs_probe *p) {
+    enum { GROWTH = 512 };
+    hs_words threads = hs_java_threads(p);
+    HS_EACH (thread, &threads) {
+        if (!hs_is_compiler_thread(p, *thread))
+            continue;
+        uint64_t known = hs_offset(p, "CompilerThread", "_queue");
+        uint64_t found = hs_scan_words(p, *thread, known + GROWTH, holds_queue, NULL);
+        if (found == HS_UNKNOWN)
+            hs_misfit(p, "a compiler thread does not point to a queue");
+        hs_derive_offset(p, "CompilerThread", "_task",
+                         hs_offset(p, "CompilerThread", "_task") + found - known,
+                         "as far as the pointer to its queue has moved");
+        return;
+    }
+}
+
 /* A queue is a name and a doubly linked list, whose ends show whether they were found. */
 static void fit_compilers(hs_probe *p) {
-    hs_derive_from_neighbours(p, "CompilerThread", "_task");
+    if (hs_has(p, "CompilerThread", "_queue"))
+        derive_task(p);
     for (size_t i = 0; i < HS_COUNT(QUEUES); i++) {
         hs_ref queue = hs_at(hs_static_value(p, QUEUES[i]), "CompileQueue");
         if (queue.address && !hs_c_string(p, hs_get(p, queue, "_name"), LONGEST_NAME)[0])
@@ -43,12 +68,13 @@ bool hs_is_compiler_thread(hs_probe *p, uint64_t java_thread) {
 const hs_compile_task *hs_current_task(hs_frames *cx, uint64_t compiler_thread) {
     hs_probe *p = cx->p;
     hs_ref thread = hs_at(compiler_thread, "CompilerThread");
-    hs_ref environment = hs_follow(p, thread, "_env");
+    bool is_exported = hs_exports(p, thread.type, "_env");
+    hs_ref environment = is_exported ? hs_follow(p, thread, "_env") : (hs_ref){0};
     if (environment.address)
         return task_at(cx, hs_get(p, environment, "_task"));
-    if (!hs_flag_value(p, "UseJVMCICompiler", false))
-        return NULL;
     /* A compiler written in Java has no such environment. */
+    if (is_exported && !hs_flag_value(p, "UseJVMCICompiler", false))
+        return NULL;
     HS_WITH_FIT(p, &TOPIC);
     return task_at(cx, hs_get(p, thread, "_task"));
 }

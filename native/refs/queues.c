@@ -125,7 +125,10 @@ static int longest_first(const void *left, const void *right) {
 void hs_read_queues(hs_probe *p, bool details, hs_reference_queues *out) {
     uint64_t klass = hs_find_class(p, QUEUE),
              sentinel = hs_find_class(p, "java.lang.ref.ReferenceQueue$Null");
-    hs_words addresses = hs_instances_of(p, klass);
+    /* A stale root can lead to the copy that a concurrent collector has left behind. */
+    hs_words addresses = hs_find_instances(p, (hs_instance_query){{&klass, klass != 0},
+                                                                  .with_subclasses = true,
+                                                                  .without_guesses = true});
     HS_EACH (address, &addresses) {
         if (hs_tick(p) && hs_class_of(p, *address) != sentinel)
             HS_PUSH(p, &out->queues, read_queue(p, *address, klass, details));
