@@ -19,6 +19,9 @@ uint64_t hs_z_extent(hs_probe *p);
 /* An array with a word for each granule of the heap. */
 uint64_t hs_z_page_table(hs_probe *p);
 
+/* Whether the last relocation chose the page that is, or was, at this offset. */
+bool hs_z_has_forwarding(hs_probe *p, uint64_t offset);
+
 /* Generational ZGC only. */
 uint64_t hs_z_generation(hs_probe *p, bool old);
 /* The thread's ZThreadLocalData. */

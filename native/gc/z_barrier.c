@@ -172,18 +172,27 @@ static uint64_t moved_since_frame(hs_probe *p, const barrier *z, uint64_t thread
         uint64_t maybe = moved_to(p, z, z->tables[old], offset);
         if (maybe == HS_UNKNOWN)
             continue;
+        /* It has moved for certain if no object is left at the address. */
         const hs_region *page = hs_region_at(hs_read_heap(p), z->base + offset);
-        if (!page || z->base + offset >= page->top ||
-            hs_object_at(p, z->base + offset).shape != hs_object_at(p, z->base + maybe).shape)
-            moved = page && z->base + offset < page->top && hs_ok(p) ? HS_UNKNOWN : maybe;
-        hs_forget(p);
+        bool is_in_use = page && z->base + offset < page->start + page->used;
+        if (is_in_use)
+            hs_object_at(p, z->base + offset);
+        if (hs_forget(p) || !is_in_use)
+            moved = maybe;
     }
     return moved;
 }
 
+static const hs_cache BARRIER = {sizeof(barrier), fill_barrier, NULL};
+
+bool hs_z_has_forwarding(hs_probe *p, uint64_t offset) {
+    const barrier *z = hs_cached(p, &BARRIER);
+    return z && ((z->tables[0] && granule_entry(p, z->tables[0], offset)) ||
+                 (z->tables[1] && granule_entry(p, z->tables[1], offset)));
+}
+
 uint64_t hs_z_resolve(hs_probe *p, uint64_t reference, uint64_t thread) {
-    static const hs_cache CACHE = {sizeof(barrier), fill_barrier, NULL};
-    const barrier *z = hs_cached(p, &CACHE);
+    const barrier *z = hs_cached(p, &BARRIER);
     if (!z)
         return 0;
     uint64_t offset = reference & z->offset_mask, moved = HS_UNKNOWN;

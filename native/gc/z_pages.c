@@ -91,6 +91,19 @@ static hs_region read_page(hs_probe *p, hs_ref page, uint64_t base) {
     return region;
 }
 
+/* A page that is compacted in place starts to fill anew, below the objects that have yet to move.
+ */
+static void add_page(hs_probe *p, hs_heap *heap, hs_region page) {
+    size_t index = heap->regions.count;
+    hs_add_region(p, heap, page);
+    if (index == heap->regions.count)
+        return;
+    if (hs_z_has_forwarding(p, page.start - heap->start))
+        heap->regions.items[index].top = heap->regions.items[index].limit = page.end;
+    if (p->error.status == HS_BAD_LAYOUT)
+        p->error.status = HS_OK; /* the pages can still be listed */
+}
+
 void hs_z_regions(hs_probe *p, hs_heap *heap) {
     uint64_t base = hs_z_address_base(p), table = hs_z_page_table(p);
     heap->start = base;
@@ -104,7 +117,7 @@ void hs_z_regions(hs_probe *p, hs_heap *heap) {
         uint64_t page =
             hs_window_uint(&window, table + i * WORD, WORD, &p->error) & ~(uint64_t)RELOCATING_BIT;
         if (page && page != previous && hs_tick(p))
-            hs_add_region(p, heap, read_page(p, hs_at(page, page_type), base));
+            add_page(p, heap, read_page(p, hs_at(page, page_type), base));
         previous = page;
     }
 }
