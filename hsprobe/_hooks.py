@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 layouts_by_session: WeakValueDictionary[int, Layouts] = WeakValueDictionary()
 show_progress: Callable[[str, int, int], None] | None = None
+was_interrupted: Callable[[], bool] | None = None  # for a host that keeps Ctrl-C from Python
 
 
 def load_layouts(session: Session) -> None:
@@ -18,5 +19,7 @@ def load_layouts(session: Session) -> None:
 
 
 def progress(task: str | None, done: int, total: int) -> None:
+    if was_interrupted and was_interrupted():
+        raise KeyboardInterrupt
     if task and show_progress:
         show_progress(task, done, total)

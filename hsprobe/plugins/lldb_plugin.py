@@ -11,6 +11,7 @@ from typing import Any
 
 import lldb
 
+from hsprobe import _hooks
 from hsprobe.commands import commands
 from hsprobe.commands.parsing import COMMON
 from hsprobe.commands.runner import FOUND_ERROR, NO_ANSWER
@@ -144,6 +145,7 @@ class Lldb(Debugger):
 
     def serve(self, line: str, reply: Any) -> None:
         self.reply = reply
+        _hooks.was_interrupted = self.debugger.GetCommandInterpreter().WasInterrupted
         try:
             pass_signals_to_jvm(self.debugger.GetSelectedTarget())
             status, diagnostics = self.run_line(line)
@@ -152,7 +154,7 @@ class Lldb(Debugger):
             elif diagnostics:
                 reply.AppendWarning(diagnostics)
         finally:
-            self.reply = None
+            self.reply = _hooks.was_interrupted = None
             if not self.is_core():
                 self.forget_vm()  # lldb tells nobody of a `memory write`
 

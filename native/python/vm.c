@@ -77,15 +77,19 @@ HS_RECORD(PROPERTIES, properties, MODULE, "properties_from_pairs",
           HS_STRUCTS(properties, pairs, PROPERTY), HS_PROBLEMS);
 
 /* As for Java's own listing, a property is a string with a string for its value. */
+static const char *whole_string(hs_probe *p, uint64_t string) {
+    enum { LONGEST = 4 << 20 };
+    uint64_t length = hs_array_of(p, hs_java_get(p, string, "value")).length;
+    return hs_java_string(p, string, hs_bounded(p, length, LONGEST, "the length of a property"));
+}
+
 static void read_properties(hs_probe *p, properties *out) {
-    enum { LONGEST_VALUE = 1 << 24 };
     uint64_t string = hs_find_class(p, "java.lang.String");
     hs_java_pairs pairs = hs_java_map(p, hs_java_root(p, "java.lang.System", "props"));
     HS_EACH (pair, &pairs) {
         if (hs_class_of(p, pair->key) == string && hs_class_of(p, pair->value) == string)
             HS_PUSH(p, &out->pairs,
-                    (property){hs_java_string(p, pair->key, LONGEST_VALUE),
-                               hs_java_string(p, pair->value, LONGEST_VALUE)});
+                    (property){whole_string(p, pair->key), whole_string(p, pair->value)});
         hs_recover(p, "some properties");
     }
 }

@@ -7,7 +7,7 @@ import stat
 import pytest
 
 import hsprobe
-from tests.harness import Jvm, cli, gdb
+from tests.harness import Jvm, cli, gdb, patched
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +100,15 @@ def test_dump_files(case, tmp_path):
     assert plain.read_bytes() == before
     assert cli(core, f"heap dump {plain} --live --force --json").json["bytes"] < len(before)
     assert sorted(tmp_path.iterdir()) == [plain, packed]
+
+
+def test_a_property_of_absurd_length_is_left_out_and_named(case):
+    core = case[0]
+    with hsprobe.open_core(core.path) as vm:
+        text = next(each for each in vm.heap.objects("java.lang.String") if str(each) == "a=b é")
+        length_at = text.value.address_ + 12
+    with patched(core, length_at, 1 << 28, 4):
+        answer = cli(core, "props")
+    assert answer.status == 3
+    assert "the length of a property" in answer.errors
+    assert "java.home" in answer.text and "heap.test" not in answer.text
