@@ -44,7 +44,7 @@ def _stack(stack: Stack) -> Block:
 
 
 def _threads(facts: ThreadFacts) -> Block:
-    lines = [f"{facts.count} Java threads, {len(facts.deadlocks) or 'no'} deadlocks"]
+    lines = [f"{facts.count} Java threads, deadlocks: {len(facts.deadlocks) or 'none'}"]
     lines += (f"  {step}" for steps in facts.deadlocks for step in steps)
     compiling = [f'"{name}" was compiling {task}' for name, task in facts.compiling.items()]
     return Block([*lines, *(compiling or ["Nothing was compiling"])])

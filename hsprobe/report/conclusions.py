@@ -24,6 +24,13 @@ def _largest_classes(found: Sections) -> tuple[str, ...]:
     return tuple(f"{row.name}: {row.instances} objects, {human_size(row.bytes)}" for row in rows)
 
 
+def _faulting(frames: tuple[str, ...]) -> tuple[str, ...]:
+    """Without those that only report the error."""
+    reporting = ("<signal handler called>", "VMError::report_and_die", "report_vm_", "report_fatal")
+    ends = [depth + 1 for depth, frame in enumerate(frames) if frame.startswith(reporting)]
+    return frames[max(ends, default=0) :] or frames
+
+
 def _crash(found: Sections) -> Iterator[Conclusion]:
     stop, stack = found.stop, found.stack
     if stop is None or stop.kind in ("outside dump", "running", "unknown"):
@@ -38,7 +45,7 @@ def _crash(found: Sections) -> Iterator[Conclusion]:
     where = ""
     frames: tuple[str, ...] = ()
     if stack and stack.is_crashed:
-        where, frames = f' in thread "{stack.thread}"', stack.frames[:EVIDENCE_LINES]
+        where, frames = f' in thread "{stack.thread}"', _faulting(stack.frames)[:EVIDENCE_LINES]
         task = found.threads.compiling.get(stack.thread or "") if found.threads else None
         frames += (f"it was compiling {task}",) if task else ()
     what = "A signal" if stop.kind == "signal" else "A failed check of its own"

@@ -1,5 +1,6 @@
 """Jars from Maven Central, through whatever mirror Maven is set up with."""
 
+import fcntl
 import subprocess
 
 from tests.harness.front_ends import ROOT, TIMEOUT
@@ -7,15 +8,20 @@ from tests.harness.front_ends import ROOT, TIMEOUT
 FOLDER = ROOT / "build" / "jars"
 
 
+def fetch(coordinates):
+    path = FOLDER / "{1}-{2}.jar".format(*coordinates.split(":"))
+    if not path.exists():
+        goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy"
+        options = [f"-Dartifact={coordinates}", f"-DoutputDirectory={FOLDER}"]
+        command = ["mvn", "-B", "-q", goal, *options]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
+        assert done.returncode == 0, done.stdout + done.stderr
+    return path
+
+
 def jars(*coordinates):
     """The jar of each `group:artifact:version`, without its dependencies."""
-    paths = []
-    for each in coordinates:
-        path = FOLDER / "{1}-{2}.jar".format(*each.split(":"))
-        if not path.exists():
-            goal = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy"
-            command = ["mvn", "-B", "-q", goal, f"-Dartifact={each}", f"-DoutputDirectory={FOLDER}"]
-            done = subprocess.run(command, capture_output=True, text=True, timeout=TIMEOUT)
-            assert done.returncode == 0, done.stdout + done.stderr
-        paths.append(path)
-    return paths
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    with (FOLDER / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # two Mavens must not share a repository
+        return [fetch(each) for each in coordinates]

@@ -50,6 +50,7 @@ def test_crash(system_jdk):
         'A signal ended the VM in thread "</pre>'
     )
     assert "SIGSEGV" in document["conclusions"][0]["evidence"][0]
+    assert document["conclusions"][0]["evidence"][1].startswith("Unsafe_PutLong")
     assert any("Trouble.lambda$main" in frame for frame in document["stack"]["frames"])
     assert "JFR is off" in document["absent"]["events"]
 
