@@ -133,6 +133,8 @@ def summarize(raw: RawReport, release: int) -> Summary:
         for index, tag in enumerate(totals.tags)
         if tag.name
     }
+    if "mtThreadStack" not in tags:
+        raise CorruptError("NMT's table of tag names is damaged: Thread Stack is not in it")
     blocks = sum(tag.malloc.count for tag in tags.values())
     per_block = HEADER_BYTES + FOOTER_BYTES * (release >= FOOTER_COUNTED_FROM)
     overhead = totals.overall.size if totals.overall_is_headers else blocks * per_block
