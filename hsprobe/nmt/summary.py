@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from hsprobe.errors import CorruptError
 from hsprobe.records import Address, Problem, Result
 
 HEADER_BYTES = 16

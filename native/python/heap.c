@@ -19,7 +19,7 @@ typedef struct {
     const char *collector;
 } regions;
 
-HS_RECORD(REGION, hs_region, RECORDS, "Region", HS_VALUE(hs_region, index),
+HS_RECORD(REGION, hs_region, RECORDS, "Region", HS_BITS(hs_region, index),
           HS_ADDRESS(hs_region, start), HS_ADDRESS(hs_region, end), HS_VALUE(hs_region, type),
           HS_VALUE(hs_region, generation), HS_BITS(hs_region, used), HS_VALUE(hs_region, live));
 HS_RECORD(REGIONS, regions, RECORDS, "Regions", HS_VALUE(regions, collector),

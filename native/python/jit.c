@@ -6,7 +6,7 @@
 static const char RECORDS[] = "hsprobe.jit.records";
 
 HS_RECORD(TYPE, hs_seen_type, RECORDS, "SeenType", HS_VALUE(hs_seen_type, name),
-          HS_VALUE(hs_seen_type, count), HS_VALUE(hs_seen_type, probability));
+          HS_BITS(hs_seen_type, count), HS_VALUE(hs_seen_type, probability));
 HS_RECORD(SITE, hs_type_site, RECORDS, "site", HS_POINTER(hs_type_site, method, hs_py_method),
           HS_VALUE(hs_type_site, bci), HS_VALUE(hs_type_site, line),
           HS_VALUE(hs_type_site, bytecode), HS_VALUE(hs_type_site, target),
@@ -23,7 +23,7 @@ HS_RECORD(VERSION, hs_compiled_code, RECORDS, "version", HS_ADDRESS(hs_compiled_
           HS_VALUE(hs_compiled_code, size), HS_VALUE(hs_compiled_code, compile_id),
           HS_VALUE(hs_compiled_code, tier), HS_VALUE(hs_compiled_code, osr_bci),
           HS_VALUE(hs_compiled_code, state));
-HS_RECORD(TRAP, hs_trap, RECORDS, "Trap", HS_VALUE(hs_trap, reason), HS_VALUE(hs_trap, count));
+HS_RECORD(TRAP, hs_trap, RECORDS, "Trap", HS_VALUE(hs_trap, reason), HS_BITS(hs_trap, count));
 HS_RECORD(PROFILE, hs_method_profile, RECORDS, "method_profile",
           HS_POINTER(hs_method_profile, method, hs_py_method),
           HS_VALUE(hs_method_profile, access_flags), HS_VALUE(hs_method_profile, max_locals),
@@ -56,10 +56,10 @@ HS_PY_QUERY(jit_megamorphic, hs_find_megamorphic_sites, SITES)
 HS_RECORD(HEAP, hs_heap_use, RECORDS, "CodeHeap", HS_VALUE(hs_heap_use, name),
           HS_ADDRESS(hs_heap_use, start), HS_BITS(hs_heap_use, reserved),
           HS_BITS(hs_heap_use, committed), HS_BITS(hs_heap_use, used),
-          HS_BITS(hs_heap_use, largest_free), HS_VALUE(hs_heap_use, blobs),
-          HS_VALUE(hs_heap_use, methods), HS_VALUE(hs_heap_use, not_entrant));
+          HS_BITS(hs_heap_use, largest_free), HS_BITS(hs_heap_use, blobs),
+          HS_BITS(hs_heap_use, methods), HS_BITS(hs_heap_use, not_entrant));
 HS_RECORD(TIER, hs_tier_use, RECORDS, "Tier", HS_VALUE(hs_tier_use, tier),
-          HS_VALUE(hs_tier_use, methods), HS_VALUE(hs_tier_use, bytes));
+          HS_BITS(hs_tier_use, methods), HS_BITS(hs_tier_use, bytes));
 HS_RECORD(QUEUE, hs_compile_queue, RECORDS, "Queue", HS_VALUE(hs_compile_queue, name),
           HS_POINTERS(hs_compile_queue, tasks, hs_py_compile_task));
 HS_RECORD(COMPILER, hs_compiler_thread, RECORDS, "CompilerThread",

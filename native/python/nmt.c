@@ -21,7 +21,8 @@ HS_RECORD(TAG_TOTALS, hs_nmt_tag_totals, SUMMARY, "RawTag", HS_VALUE(hs_nmt_tag_
 HS_RECORD(TOTALS, hs_nmt_totals, SUMMARY, "RawTotals", HS_VALUE(hs_nmt_totals, detail),
           HS_STRUCTS(hs_nmt_totals, tags, TAG_TOTALS), HS_STRUCT(hs_nmt_totals, overall, COUNTER),
           HS_VALUE(hs_nmt_totals, overall_is_headers));
-HS_RECORD(MEMORY_FILE, hs_nmt_file, SUMMARY, "RawFile", HS_VALUES(hs_nmt_file, committed));
+HS_RECORD(MEMORY_FILE, hs_nmt_file, SUMMARY, "RawFile",
+          HS_PY_VEC_(hs_nmt_file, committed, HS_PY_BITS, HS_PY_TUPLE, NULL));
 HS_RECORD(SPACE, hs_metaspace_use, SUMMARY, "Space", HS_BITS(hs_metaspace_use, reserved),
           HS_BITS(hs_metaspace_use, committed), HS_BITS(hs_metaspace_use, used),
           HS_VALUE(hs_metaspace_use, free));

@@ -11,12 +11,12 @@ HS_RECORD(COUNT, hs_name_count, MODULE, "Count", HS_VALUE(hs_name_count, name),
           HS_BITS(hs_name_count, count));
 
 HS_RECORD(LIST, hs_discovered_list, MODULE, "DiscoveredList", HS_VALUE(hs_discovered_list, kind),
-          HS_VALUE(hs_discovered_list, worker), HS_ADDRESS(hs_discovered_list, address),
+          HS_BITS(hs_discovered_list, worker), HS_ADDRESS(hs_discovered_list, address),
           HS_BITS(hs_discovered_list, length), HS_VALUE(hs_discovered_list, recorded_length),
           HS_VALUE(hs_discovered_list, whole));
 HS_RECORD(PROCESSOR, hs_processor, MODULE, "Processor", HS_VALUE(hs_processor, name),
           HS_ADDRESS(hs_processor, address), HS_VALUE(hs_processor, multi_threaded),
-          HS_VALUE(hs_processor, degree), HS_VALUE(hs_processor, max_degree),
+          HS_BITS(hs_processor, degree), HS_BITS(hs_processor, max_degree),
           HS_VALUE(hs_processor, concurrent), HS_VALUE(hs_processor, discovering),
           HS_STRUCTS(hs_processor, lists, LIST));
 HS_RECORD(DISCOVERED, hs_discovered, MODULE, "Discovered",

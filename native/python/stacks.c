@@ -31,7 +31,7 @@ SHARED_RECORD(hs_py_compile_task, hs_compile_task, RECORDS, "compile_task",
 SHARED_RECORD(hs_py_code_description, hs_code_description, TRACES, "Code",
               HS_ADDRESS(hs_code_description, address), HS_VALUE(hs_code_description, kind),
               HS_VALUE(hs_code_description, name), HS_OPTIONAL_ADDRESS(hs_code_description, start),
-              HS_VALUE(hs_code_description, size),
+              HS_BITS(hs_code_description, size),
               HS_POINTER(hs_code_description, method, hs_py_method),
               HS_VALUE(hs_code_description, compile_id), HS_VALUE(hs_code_description, tier),
               HS_POINTER(hs_code_description, inlining, hs_py_trace), HS_PROBLEMS);
@@ -58,7 +58,7 @@ HS_RECORD(THREAD, hs_thread_report, RECORDS, "Thread", HS_VALUE(hs_thread_report
           HS_STRUCTS(hs_thread_report, locks, NOTE),
           HS_STRUCTS(hs_thread_report, synchronizers, NOTE),
           HS_POINTER(hs_thread_report, compiling, hs_py_compile_task));
-HS_RECORD(NAME, hs_thread_name, RECORDS, "ThreadName", HS_VALUE(hs_thread_name, index),
+HS_RECORD(NAME, hs_thread_name, RECORDS, "ThreadName", HS_BITS(hs_thread_name, index),
           HS_VALUE(hs_thread_name, id), HS_VALUE(hs_thread_name, name));
 HS_RECORD(LOCK, hs_lock, RECORDS, "Lock", HS_VALUE(hs_lock, kind), HS_ADDRESS(hs_lock, object),
           HS_OPTIONAL_ADDRESS(hs_lock, monitor), HS_VALUE(hs_lock, class_name),
@@ -71,7 +71,7 @@ HS_RECORD(DEADLOCK, hs_deadlock, RECORDS, "Deadlock", HS_STRUCTS(hs_deadlock, st
 HS_RECORD(GROUP, hs_thread_group, GROUPS, "RawGroup", HS_VALUES(hs_thread_group, indices),
           HS_VALUES(hs_thread_group, ids));
 HS_RECORD(VM_THREAD, hs_vm_thread, RECORDS, "VmThread", HS_VALUE(hs_vm_thread, name),
-          HS_ADDRESS(hs_vm_thread, address), HS_VALUE(hs_vm_thread, os_id),
+          HS_ADDRESS(hs_vm_thread, address), HS_BITS(hs_vm_thread, os_id),
           HS_VALUE(hs_vm_thread, is_crashed));
 HS_RECORD(DUMP, hs_thread_dump, RECORDS, "Threads", HS_VALUE(hs_thread_dump, vm),
           HS_LAZY_STRUCTS(hs_thread_dump, threads, THREAD),

@@ -46,7 +46,7 @@ typedef struct {
 
 HS_RECORD(STATE, state, MODULE, "State", HS_VALUE(hs_vm_info, description),
           HS_VALUE(hs_vm_info, command), HS_VALUES(hs_vm_info, arguments),
-          HS_VALUE(hs_vm_info, java_threads), HS_VALUE(hs_vm_info, compressed_oops),
+          HS_BITS(hs_vm_info, java_threads), HS_VALUE(hs_vm_info, compressed_oops),
           HS_VALUE(hs_vm_info, compressed_class_pointers), HS_VALUE(hs_vm_info, compact_headers),
           HS_VALUE(hs_vm_info, crash), HS_VALUE(hs_vm_info, crash_kind),
           HS_VALUE(hs_vm_info, out_of_memory_errors), HS_VALUE(state, collector), HS_PROBLEMS);
