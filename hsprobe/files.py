@@ -41,6 +41,16 @@ def _move(temporary: str, path: str) -> None:
         os.rename(temporary, path)
 
 
+def scratch_file() -> BinaryIO:
+    """One with no name. It is no memfd, as conda's Pythons are built without that call."""
+    import tempfile
+
+    try:
+        return tempfile.TemporaryFile()
+    except OSError as error:
+        raise InputError(f"cannot make a temporary file: {error.strerror}. Set TMPDIR") from None
+
+
 @contextmanager
 def output_file(path: StrPath, *, force: bool = False) -> Iterator[BinaryIO]:
     """Yield a temporary file beside `path`, which takes that name if the block ends well."""

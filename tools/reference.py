@@ -33,7 +33,7 @@ ENVIRONMENT = (
     ("HSPROBE_GDB, HSPROBE_LLDB", "The program that `hsprobe gdb` or `hsprobe lldb` starts"),
     ("HSPROBE_TRACEBACK", "Shows where an internal error arose"),
     ("DEBUGINFOD_URLS", "Servers to ask for libjvm's debug file; none is asked if it is unset"),
-    ("TMPDIR", "Where a compressed core is unpacked; by default `/var/tmp`"),
+    ("TMPDIR", "Where temporary files go; by default a compressed core is unpacked in `/var/tmp`"),
     ("NO_COLOR", "Turns colour off"),
 )
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Callable, ClassVar, overload
 
 from hsprobe import _core
 from hsprobe.errors import CorruptError, InputError
+from hsprobe.files import scratch_file
 from hsprobe.jfr.recovery import recover
 from hsprobe.jfr.times import time_text
 from hsprobe.records import Problem, Result
@@ -157,7 +157,7 @@ def read_events(
     repository: Sequence[StrPath],
     salvage: bool,
 ) -> Events:
-    with open(os.memfd_create("hsprobe-jfr"), "w+b") as file:
+    with scratch_file() as file:
         found = recover(vm, session, file, repository, salvage)
         file.seek(0)
         tail = Reader(file.read())
