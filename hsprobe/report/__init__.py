@@ -81,8 +81,12 @@ class _Reader:
         )
 
     def gc(self) -> GcState:
-        regions, limit = self.take(self.vm.heap.regions()), self.vm.flags()["MaxHeapSize"]
-        return GcState(regions, int(limit or 0), sum(each.used for each in regions))
+        regions, flags = self.take(self.vm.heap.regions()), self.vm.flags()
+        limit = flags["MaxHeapSize"] if "MaxHeapSize" in flags else None  # noqa: SIM401
+        if not isinstance(limit, int):
+            limit = None
+            self.problems.append(Problem("the heap's limit", "the flag MaxHeapSize cannot be read"))
+        return GcState(regions, limit, sum(each.used for each in regions))
 
     def classes(self) -> Histogram:
         histogram = self.take(self.vm.heap.histogram())

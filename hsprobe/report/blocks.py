@@ -53,7 +53,8 @@ def _threads(facts: ThreadFacts) -> Block:
 def _gc(gc: GcState) -> Block:
     regions = gc.regions
     state = "in a collection" if regions.collecting else "not in a collection's pause"
-    used = f"{human_size(gc.used)} of {human_size(gc.max_heap)} in use"
+    limit = "" if gc.max_heap is None else f" of {human_size(gc.max_heap)}"
+    used = f"{human_size(gc.used)}{limit} in use"
     rows = [
         (name, count, human_size(capacity), human_size(size))
         for name, count, capacity, size in regions.by_type()

@@ -108,7 +108,7 @@ def _backlog(found: Sections) -> Iterator[Conclusion]:
 
 
 def _native_memory(found: Sections) -> Iterator[Conclusion]:
-    if found.memory is None:
+    if found.memory is None or not found.memory.rows:
         return
     top, total = found.memory.rows[0], found.memory.total
     if top.owner != "Java heap" and top.weight >= max(LARGE_BYTES, total.weight / 2):

@@ -98,7 +98,7 @@ def region_map(gc: GcState) -> Element:
         )
         add(cell, "rect", x=x, y=y, width=side, height=side, fill="#8883")
         if region.used:
-            filled = max(1.0, side * region.used / (region.end - region.start))
+            filled = max(1.0, side * region.used / max(region.end - region.start, region.used))
             colour = COLOURS[min(types.index(region.type), len(COLOURS) - 1)]
             add(cell, "rect", x=x, y=y + side - filled, width=side, height=filled, fill=colour)
     _legend(canvas, -(-len(regions) // per_line) * CELL, types)

@@ -49,7 +49,7 @@ class ThreadFacts:
 @dataclass(frozen=True)
 class GcState:
     regions: Regions
-    max_heap: int
+    max_heap: int | None
     used: int
 
 

@@ -186,6 +186,8 @@ def test_a_core_cut_to_nine_tenths(system_jdk):
             assert answers[name].text == clean[name].text
         # The file's own value of a global would say that NMT is off.
         assert "lay in the part that was cut" in answers["nmt summary"].errors
+        assert "the heap's limit" in answers["report"].errors
+        assert re.search(r"collections, .*pause, [\d.]+\w in use", answers["report"].text)
         assert gdb(cut, "heap histo").text == clean["heap histo"].text
 
         os.truncate(cut, cut.path.stat().st_size // 2)
