@@ -44,6 +44,8 @@ static void add_slot(inspector *in, hs_view *view, hs_view_slot slot, uint64_t a
                      uint64_t depth) {
     hs_probe *p = in->probe;
     slot.bits = hs_load_value(p, address, slot.signature[0]);
+    if (!hs_ok(p))
+        return; /* or it would show as zero */
     if (++in->views > MAX_VIEWS)
         hs_fail(p, HS_BAD_INPUT, "that is over %d values. Ask for less depth", MAX_VIEWS);
     if (slot.bits && hs_tick(p) && strchr("L[", slot.signature[0]))

@@ -1,6 +1,8 @@
 """Core files, and damage done to them for the length of a test."""
 
+import mmap
 import os
+import re
 import struct
 import subprocess
 from contextlib import contextmanager
@@ -35,6 +37,16 @@ class Core:
             if kind == PT_LOAD and start <= address < start + stored:
                 return offset + address - start
         raise LookupError(f"{address:#x} is not in the core")
+
+    def find(self, wanted):
+        """Each address at which the core stores these bytes."""
+        with self.path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as data:
+            return [
+                start + found.start() - offset
+                for kind, _, offset, start, _, stored, _, _ in self.program_headers
+                if kind == PT_LOAD
+                for found in re.compile(re.escape(wanted)).finditer(data, offset, offset + stored)
+            ]
 
     def read(self, address, size=8):
         """An unsigned integer."""

@@ -3,6 +3,7 @@
 import gzip
 import re
 import stat
+from contextlib import ExitStack
 
 import pytest
 
@@ -76,7 +77,7 @@ def test_whatis(case):
         stack = re.search(r'"holder".*\[(0x\w+)\]', said["threads"])[1]
         assert ("thread stack", "holder") in owners(int(stack, 16))
         assert ("NMT region", "Thread Stack") in owners(int(stack, 16))
-        code = re.search(r"^(\d+) (\d) 0 (Heap\.hold\S+) \[0x\w+, (0x\w+)", said["code"], re.M)
+        code = re.search(r"^(\d+) ([1-4]) 0 (java\.lang\S+) \[0x\w+, (0x\w+)", said["code"], re.M)
         assert ("compiled method", f"{code[3]}, compile id {code[1]}, tier {code[2]}") in owners(
             int(code[4], 16)
         )
@@ -112,3 +113,15 @@ def test_a_property_of_absurd_length_is_left_out_and_named(case):
     assert answer.status == 3
     assert "the length of a property" in answer.errors
     assert "java.home" in answer.text and "heap.test" not in answer.text
+
+
+def test_a_value_that_cannot_be_read_is_not_shown_as_null(case):
+    core = case[0]
+    address = first_object(core, "Heap$Values")
+    with ExitStack() as damage:
+        for signature in core.find(b"LHeap$Values;"):
+            damage.enter_context(patched(core, signature, ord("?"), 1))
+        answer = cli(core, f"inspect {address}")
+    assert answer.status == 3
+    assert "has no known type" in answer.errors
+    assert "boolean yes = true" in answer.text and "self" not in answer.text
