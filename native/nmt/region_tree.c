@@ -19,6 +19,13 @@ static uint64_t stack_address(const stack_storage *storage, int32_t index) {
     return stored ? storage->first + (uint64_t)index * storage->stride : 0;
 }
 
+/* Of two neighbours in the wrong order, either may be the damaged one. */
+static bool is_misplaced(const hs_nmt_tree *tree, size_t index) {
+    const hs_nmt_node *node = &tree->nodes.items[index];
+    return (index > 0 && node[-1].position >= node->position) ||
+           (index + 1 < tree->nodes.count && node->position >= node[1].position);
+}
+
 void hs_nmt_regions_from_tree(hs_probe *p, const hs_nmt *nmt, hs_nmt_stacks *stacks,
                               hs_nmt_regions *out) {
     hs_ref tracker = hs_at(hs_static_value(p, "VirtualMemoryTracker::Instance::_tracker"),
@@ -30,6 +37,7 @@ void hs_nmt_regions_from_tree(hs_probe *p, const hs_nmt *nmt, hs_nmt_stacks *sta
 
     hs_nmt_region region = {0};
     bool whole = false; /* no part of the region lies in a gap */
+    bool ordered = false;
     for (size_t i = 0; i + 1 < out->tree.nodes.count && hs_tick(p); i++) {
         const hs_nmt_node *node = &out->tree.nodes.items[i], *next = node + 1;
         const hs_nmt_interval *interval = &node->outgoing;
@@ -45,8 +53,10 @@ void hs_nmt_regions_from_tree(hs_probe *p, const hs_nmt *nmt, hs_nmt_stacks *sta
                                     p, stacks, stack_address(&storage, interval->reserve_stack))};
             whole = !node->after_gap || node->incoming.state == HS_NMT_RELEASED ||
                     node->incoming.tag != interval->tag;
+            ordered = !is_misplaced(&out->tree, i);
         }
-        bool broken = next->after_gap || next->position <= node->position;
+        ordered &= !is_misplaced(&out->tree, i + 1);
+        bool broken = next->after_gap;
         uint64_t size = next->position - node->position;
         region.size += size;
         if (interval->state == HS_NMT_COMMITTED) {
@@ -58,9 +68,9 @@ void hs_nmt_regions_from_tree(hs_probe *p, const hs_nmt *nmt, hs_nmt_stacks *sta
         }
         if (!broken && next->outgoing.state != HS_NMT_RELEASED && next->outgoing.tag == region.tag)
             continue;
-        if (broken && !next->after_gap)
-            hs_corrupt(p, next->address, "the tree's nodes are out of order");
-        if (whole && !broken)
+        if (!ordered)
+            hs_corrupt(p, region.node, "the tree's nodes are out of order");
+        else if (whole && !broken)
             HS_PUSH(p, &out->regions, region);
         out->damaged |= hs_recover(p, "the region at 0x%" PRIx64, region.start);
         region = (hs_nmt_region){0};

@@ -2,6 +2,7 @@
 
 import functools
 import http.server
+import itertools
 import re
 import shutil
 import subprocess
@@ -161,3 +162,15 @@ def test_faults_in_the_red_black_tree(tree_core):
         if tree_core.read(at) == root.position
     )
     assert_named(tree_core, "nmt.tree-order", key, 4096, at=root.address)
+
+    def regions():
+        with hsprobe.open_core(tree_core.path) as vm:
+            found = vm.nmt.regions()
+            return {(each.start, each.size, each.committed, each.tag) for each in found}
+
+    sound = regions()
+    for node, position in itertools.product(nodes[1:-1:7], (4096, 1 << 47)):
+        with patched(tree_core, node.address + key - root.address, position):
+            with pytest.warns(hsprobe.PartialResultWarning, match="out of order"):
+                left = regions()
+        assert left < sound and len(sound - left) <= 3
