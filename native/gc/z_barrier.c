@@ -1,4 +1,5 @@
 /* ZGC's load barrier: a reference's colour says whether its object may have moved since. */
+#include <elf.h>
 #include <inttypes.h>
 
 #include "gc/collector.h"
@@ -22,6 +23,7 @@ typedef struct {
     uint64_t pages;
     uint64_t tables[2]; /* of forwardings by granule: young and old, or just one */
     const char *forwarding_type;
+    bool in_use[2];
 } barrier;
 
 static bool starts_generation(hs_probe *p, uint64_t address, const void *context) {
@@ -63,6 +65,15 @@ static void fill_generational(hs_probe *p, barrier *z) {
             hs_get(p, hs_at(hs_z_generation(p, old), "ZGeneration"), "_forwarding_table._map._map");
 }
 
+/* The kernel leaves out of a core an anonymous mapping that was never written to, as a table is
+ * until its generation first moves an object. The C heap, which led here, shows that no filter
+ * did so. */
+static bool is_unused(hs_probe *p, uint64_t table) {
+    const hs_segment *segment = hs_target_segment(p->target, table);
+    return p->target->kind == HS_CORE && segment && !segment->stored &&
+           segment->permissions & PF_W && !hs_target_file(p->target, table);
+}
+
 static void fill_barrier(hs_probe *p, void *block) {
     barrier *z = block;
     *z = (barrier){.generational = hs_z_is_generational(p),
@@ -74,11 +85,13 @@ static void fill_barrier(hs_probe *p, void *block) {
     hs_ref heap = hs_z_heap(p);
     if (z->generational) {
         fill_generational(p, z);
-        return;
+    } else {
+        z->bad_mask = hs_z_global(p, "AddressWeakBadMask");
+        if (hs_exports(p, heap.type, "_forwarding_table"))
+            z->tables[0] = hs_get(p, heap, "_forwarding_table._map._map");
     }
-    z->bad_mask = hs_z_global(p, "AddressWeakBadMask");
-    if (hs_exports(p, heap.type, "_forwarding_table"))
-        z->tables[0] = hs_get(p, heap, "_forwarding_table._map._map");
+    for (int old = 0; old < 2; old++)
+        z->in_use[old] = z->tables[old] && !is_unused(p, z->tables[old]);
 }
 
 /* A table of moved objects. Each entry packs an object's index in its page with its new offset. */
@@ -111,9 +124,13 @@ static uint64_t granule_entry(hs_probe *p, uint64_t table, uint64_t offset) {
     return hs_u64(p, table + (offset >> HS_Z_GRANULE_SHIFT) * WORD);
 }
 
+static uint64_t forwarding_of(hs_probe *p, const barrier *z, bool old, uint64_t offset) {
+    return z->in_use[old] ? granule_entry(p, z->tables[old], offset) : 0;
+}
+
 /* The new offset, or HS_UNKNOWN if the object has not moved. */
-static uint64_t moved_to(hs_probe *p, const barrier *z, uint64_t table, uint64_t offset) {
-    hs_ref forwarding = hs_at(granule_entry(p, table, offset), z->forwarding_type);
+static uint64_t moved_to(hs_probe *p, const barrier *z, bool old, uint64_t offset) {
+    hs_ref forwarding = hs_at(forwarding_of(p, z, old, offset), z->forwarding_type);
     if (!forwarding.address)
         return HS_UNKNOWN;
     uint64_t start = hs_u64(p, hs_member(p, forwarding, "_virtual._start").address);
@@ -147,8 +164,8 @@ static uint64_t moved_since(hs_probe *p, const barrier *z, uint64_t colour, uint
         return HS_UNKNOWN;
     bool old = colour & z->young_good;
     if (!old && !(colour & z->old_good))
-        old = (colour & REMEMBERED) == REMEMBERED || !granule_entry(p, z->tables[0], offset);
-    return moved_to(p, z, z->tables[old], offset);
+        old = (colour & REMEMBERED) == REMEMBERED || !forwarding_of(p, z, false, offset);
+    return moved_to(p, z, old, offset);
 }
 
 static bool starts_masks(hs_probe *p, uint64_t address, const void *context) {
@@ -169,7 +186,7 @@ static uint64_t moved_since_frame(hs_probe *p, const barrier *z, uint64_t thread
     uint64_t colour = thread ? hs_u64(p, hs_z_thread_data(p, thread)) : 0;
     uint64_t moved = moved_since(p, z, colour, offset);
     for (int old = 0; old < 2 && moved == HS_UNKNOWN; old++) {
-        uint64_t maybe = moved_to(p, z, z->tables[old], offset);
+        uint64_t maybe = moved_to(p, z, old, offset);
         if (maybe == HS_UNKNOWN)
             continue;
         /* It has moved for certain if no object is left at the address. */
@@ -187,8 +204,7 @@ static const hs_cache BARRIER = {sizeof(barrier), fill_barrier, NULL};
 
 bool hs_z_has_forwarding(hs_probe *p, uint64_t offset) {
     const barrier *z = hs_cached(p, &BARRIER);
-    return z && ((z->tables[0] && granule_entry(p, z->tables[0], offset)) ||
-                 (z->tables[1] && granule_entry(p, z->tables[1], offset)));
+    return z && (forwarding_of(p, z, false, offset) || forwarding_of(p, z, true, offset));
 }
 
 uint64_t hs_z_resolve(hs_probe *p, uint64_t reference, uint64_t thread) {
@@ -198,8 +214,7 @@ uint64_t hs_z_resolve(hs_probe *p, uint64_t reference, uint64_t thread) {
     uint64_t offset = reference & z->offset_mask, moved = HS_UNKNOWN;
     if (!z->generational) {
         if (reference & z->bad_mask)
-            moved =
-                z->tables[0] ? moved_to(p, z, z->tables[0], offset) : moved_from_page(p, z, offset);
+            moved = z->tables[0] ? moved_to(p, z, false, offset) : moved_from_page(p, z, offset);
     } else if (reference >> COLOUR_BITS == 0) {
         return 0; /* null has a colour too */
     } else if (reference - offset == z->base) {

@@ -104,7 +104,9 @@ def test_memory_file_tree_covers_the_heap(name):
         committed = tags_in(jvm.jcmd("VM.native_memory", "scale=b"))["Java Heap"][1]
         with hsprobe.open_core(jvm.abort().path) as vm:
             tree = vm.nmt.trees().trees[1]
-            assert not vm.check().errors
+            report = vm.check()
+    # No object has moved yet, so the core may lack the forwarding tables.
+    assert not report.errors and not report.problems
     nodes = list(tree.nodes)
     spans = [
         b.position - a.position for a, b in zip(nodes, nodes[1:]) if a.outgoing.state != "released"
