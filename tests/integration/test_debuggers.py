@@ -258,6 +258,7 @@ mallinfo.restype = Usage
 def use_after(rounds):
     for line in {lines[:100]!r} * rounds:
         do(line)
+    sys._clear_type_cache()  # which keeps up to 4,096 names that were looked up
     gc.collect()
     usage, maps = mallinfo(), open("/proc/self/maps").read()
     files = maps.count({str(case.core.path)!r}) + maps.count("libjvm") + maps.count(".debug")
@@ -268,4 +269,4 @@ answer = use_after(2), use_after(10)
     (before, after), _ = script(debugger, case.core, source, tmp_path)
     assert after[:2] == before[:2]
     assert after[2] - before[2] < 256 << 10, "bytes from malloc"
-    assert after[3] - before[3] < 500, "Python's objects"
+    assert after[3] - before[3] < 100, "Python's objects"
