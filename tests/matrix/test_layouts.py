@@ -170,7 +170,7 @@ def test_faults_in_the_red_black_tree(tree_core):
 
     sound = regions()
     for node, position in itertools.product(nodes[1:-1:7], (4096, 1 << 47)):
-        with patched(tree_core, node.address + key - root.address, position):
-            with pytest.warns(hsprobe.PartialResultWarning, match="out of order"):
-                left = regions()
+        damage = patched(tree_core, node.address + key - root.address, position)
+        with damage, pytest.warns(hsprobe.PartialResultWarning, match="out of order"):
+            left = regions()
         assert left < sound and len(sound - left) <= 3
