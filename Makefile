@@ -6,23 +6,27 @@ CFLAGS ?= -O2 -g
 BUILD := build
 EXTENSION := hsprobe/_core.abi3.so
 UNPACKER := hsprobe/_unpack.abi3.so
+DWARF_READER := hsprobe/_read_dwarf
 
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wno-unused-parameter -Wno-missing-field-initializers
 INCLUDES := -Inative $(addprefix -isystem ,$(wildcard /usr/include/libdwarf /usr/include/libdwarf-[0-9]))
 PYTHON_INCLUDE = -isystem $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
 LANGUAGE := -std=c11 -D_GNU_SOURCE -fno-strict-aliasing $(INCLUDES)
 COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(if $(CI),-Werror) -MMD -MP -pthread
-LIBRARIES := -ldwarf -lelf -lz -l:libstdc++.so.6 -ldl -pthread
+LIBRARIES := -lelf -lz -l:libstdc++.so.6 -ldl -pthread
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 
-SOURCES := $(sort $(shell find native -name '*.c' -not -path '*/unpack/*'))
+SOURCES := $(sort $(shell find native -name '*.c' -not -path '*/unpack/*' -not -path '*/dwarf/*'))
 UNPACKER_SOURCES := $(wildcard native/unpack/*.c native/python/unpack/*.c) native/base/error.c \
     native/target/file_kinds.c
+DWARF_SOURCES := $(wildcard native/dwarf/*.c native/base/*.c) \
+    $(addprefix native/layout/,probe.c profile.c table.c)
 CORE_SOURCES := $(filter-out native/python/%,$(SOURCES))
 UNIT_SOURCES := $(wildcard tests/unit/*.c)
 C_FILES := $(sort $(shell find native tests -name '*.[ch]' -not -path '*/workloads/*'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/release/%.o)
 UNPACKER_OBJECTS := $(UNPACKER_SOURCES:%.c=$(BUILD)/release/%.o)
+DWARF_OBJECTS := $(DWARF_SOURCES:%.c=$(BUILD)/release/%.o)
 UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/release/%.o,$(CORE_SOURCES) $(UNIT_SOURCES))
 SANITIZED_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(CORE_SOURCES) $(UNIT_SOURCES))
 SANITIZED_EXTENSION := $(BUILD)/sanitized/_core.abi3.so
@@ -41,7 +45,7 @@ PARALLEL = $(MAKE) --no-print-directory -j$(shell nproc)
 
 .SECONDARY:
 
-all: $(EXTENSION) $(UNPACKER)
+all: $(EXTENSION) $(UNPACKER) $(DWARF_READER)
 
 demo:
 	@tools/install-packages demo
@@ -107,6 +111,9 @@ $(EXTENSION): $(OBJECTS)
 $(UNPACKER): $(UNPACKER_OBJECTS)
 	@$(CC) -shared $(LDFLAGS) -o $@.new $^ -larchive -lz && mv $@.new $@
 
+$(DWARF_READER): $(DWARF_OBJECTS)
+	@$(CC) $(LDFLAGS) -o $@.new $^ -ldwarf && mv $@.new $@
+
 $(BUILD)/unit: $(UNIT_OBJECTS)
 	@$(CC) $(LDFLAGS) -o $@ $^ $(LIBRARIES) $(shell pkg-config --libs check)
 
@@ -164,7 +171,7 @@ format: $(LINTERS)/installed
 	$(LINTERS)/bin/ruff format --quiet
 
 clean:
-	rm -rf $(BUILD) $(EXTENSION) $(UNPACKER)
+	rm -rf $(BUILD) $(EXTENSION) $(UNPACKER) $(DWARF_READER)
 
 -include $(OBJECTS:.o=.d) $(UNPACKER_OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(SANITIZED_OBJECTS:.o=.d) \
-    $(SANITIZED_EXTENSION_OBJECTS:.o=.d) $(FUZZED_OBJECTS:.o=.d)
+    $(DWARF_OBJECTS:.o=.d) $(SANITIZED_EXTENSION_OBJECTS:.o=.d) $(FUZZED_OBJECTS:.o=.d)

@@ -7,6 +7,13 @@ from setuptools.command.build_ext import build_ext
 
 SOURCES = sorted(glob("native/**/*.c", recursive=True))
 UNPACKER = [path for path in SOURCES if "/unpack/" in path]
+DWARF = [path for path in SOURCES if "/dwarf/" in path]
+DWARF_READER = [
+    *DWARF,
+    *glob("native/base/*.c"),
+    *(f"native/layout/{name}.c" for name in ("probe", "profile", "table")),
+]
+FLAGS = ["-std=c11", "-D_GNU_SOURCE", "-fno-strict-aliasing", "-fvisibility=hidden", "-pthread"]
 # Most libdwarfs keep their headers in a folder of their own, each under another name.
 LIBDWARF = os.environ.get("LIBDWARF_PREFIX", "/usr")
 
@@ -18,20 +25,16 @@ def extension(name, sources, libraries):
         depends=sorted(
             glob("native/**/*.h", recursive=True) + glob("native/**/*.def", recursive=True)
         ),
-        include_dirs=["native", *glob(f"{LIBDWARF}/include/libdwarf*/"), f"{LIBDWARF}/include"],
-        library_dirs=[f"{LIBDWARF}/lib"],
-        runtime_library_dirs=[f"{LIBDWARF}/lib"] if LIBDWARF != "/usr" else [],
-        define_macros=[("_GNU_SOURCE", None)],
-        extra_compile_args=["-std=c11", "-fno-strict-aliasing", "-fvisibility=hidden", "-pthread"],
+        include_dirs=["native"],
+        extra_compile_args=FLAGS,
         libraries=libraries,
         py_limited_api=True,
     )
 
 
-class ParallelBuild(build_ext):
-    """setuptools compiles the files of one extension in turn."""
-
+class Build(build_ext):
     def build_extensions(self):
+        # setuptools would compile the files of one extension in turn.
         compile_in_turn = self.compiler.compile
 
         def compile_at_once(sources, **options):
@@ -40,15 +43,29 @@ class ParallelBuild(build_ext):
 
         self.compiler.compile = compile_at_once
         super().build_extensions()
+        self.build_dwarf_reader()
+
+    def build_dwarf_reader(self):
+        headers = ["native", *glob(f"{LIBDWARF}/include/libdwarf*/"), f"{LIBDWARF}/include"]
+        objects = self.compiler.compile(
+            DWARF_READER, output_dir=self.build_temp, include_dirs=headers, extra_postargs=FLAGS
+        )
+        self.compiler.link_executable(
+            objects,
+            os.path.join(os.path.dirname(self.get_ext_fullpath("hsprobe._core")), "_read_dwarf"),
+            libraries=["dwarf"],
+            library_dirs=[f"{LIBDWARF}/lib"],
+            runtime_library_dirs=[f"{LIBDWARF}/lib"] if LIBDWARF != "/usr" else [],
+        )
 
 
 setup(
-    cmdclass={"build_ext": ParallelBuild},
+    cmdclass={"build_ext": Build},
     ext_modules=[
         extension(
             "hsprobe._core",
-            [path for path in SOURCES if path not in UNPACKER],
-            ["dwarf", "elf", "z", ":libstdc++.so.6", "dl", "m"],
+            [path for path in SOURCES if path not in UNPACKER + DWARF],
+            ["elf", "z", ":libstdc++.so.6", "dl", "m"],
         ),
         extension(
             "hsprobe._unpack",

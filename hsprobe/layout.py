@@ -26,11 +26,6 @@ class DebugInfo:
     path: str | None
 
 
-@dataclass(frozen=True)
-class Extracted:
-    text: str
-
-
 def read_profile(path: StrPath) -> str:
     try:
         with open(path, encoding="utf-8-sig") as file:
@@ -48,7 +43,7 @@ def read_profile(path: StrPath) -> str:
 
 
 def wanted_names() -> list[str]:
-    """What the walkers need from DWARF. native/layout/dwarf.h gives the forms."""
+    """What the walkers need from DWARF. native/dwarf/extract.h gives the forms."""
     folder = os.path.join(BUNDLED, "wanted")
     names: list[str] = []
     for topic in sorted(os.listdir(folder)):
@@ -58,8 +53,9 @@ def wanted_names() -> list[str]:
 
 
 def extract_profile(debug_file: StrPath, about: str, names: Sequence[str] = ()) -> str:
-    wanted = [os.fsencode(name) for name in names or wanted_names()]
-    return _core.extract_profile(os.fsencode(debug_file), wanted, about).text
+    from hsprobe.dwarf import read_dwarf
+
+    return read_dwarf(os.fspath(debug_file), about, names or wanted_names())
 
 
 def find_debug_info(library: StrPath, debug_dirs: Sequence[StrPath] = ()) -> DebugInfo:

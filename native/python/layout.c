@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "layout/debug_file.h"
 #include "layout/describe.h"
-#include "layout/dwarf.h"
 #include "layout/fit.h"
 #include "layout/profile.h"
 
@@ -71,34 +70,6 @@ static PyObject *find_debug_info(PyObject *module, PyObject *arguments) {
 }
 
 typedef struct {
-    const char *path, *about;
-    hs_strings wanted;
-} extraction;
-
-typedef struct {
-    const char *text;
-} extracted;
-
-HS_RECORD(EXTRACTED, extracted, MODULE, "Extracted", HS_VALUE(extracted, text));
-
-static void extract(hs_probe *p, const void *request, void *result) {
-    const extraction *what = request;
-    HS_CLEANUP(hs_table_free) hs_table table = {0};
-    if (hs_dwarf_extract(p, what->path, what->wanted, &table))
-        ((extracted *)result)->text = hs_profile_format(&table, what->about, &p->arena, &p->error);
-}
-
-static PyObject *extract_profile(PyObject *module, PyObject *arguments) {
-    PyObject *wanted;
-    extraction what = {0};
-    HS_AUTO_ARENA hs_arena arena = {0};
-    if (!PyArg_ParseTuple(arguments, "yO!s", &what.path, &PyList_Type, &wanted, &what.about) ||
-        !borrow_strings(wanted, &arena, &what.wanted))
-        return NULL;
-    return hs_py_run_unpaused(NULL, extract, &what, &EXTRACTED);
-}
-
-typedef struct {
     const char *origin, *text;
     int exact, parse_now;
 } candidate;
@@ -151,5 +122,4 @@ HS_PY_QUERY(describe_fits, hs_describe_fits, FITS)
 HS_PY_FUNCTIONS({"describe_type", describe_type, METH_VARARGS, NULL},
                 {"describe_fits", describe_fits, METH_O, NULL},
                 {"find_debug_info", find_debug_info, METH_VARARGS, NULL},
-                {"extract_profile", extract_profile, METH_VARARGS, NULL},
                 {"supply_profile", supply_profile, METH_VARARGS, NULL})

@@ -76,6 +76,39 @@ def test_a_remote_target(idle, debugger, tmp_path):
 
 
 @both
+def test_the_first_reading_of_dwarf(idle, debugger, tmp_path, monkeypatch):
+    """Other tests find the layouts in the cache."""
+    monkeypatch.setenv("HSPROBE_CACHE", str(tmp_path))
+    assert "DWARF of this build, from " in debugger(idle, "info").complete().text
+    assert "DWARF of this build, cached in " in debugger(idle, "info").complete().text
+
+
+@both
+def test_the_debugger_stands_in_for_no_library_of_ours(debugger, tmp_path):
+    """The host's symbols come first, so one of the same name would be called in their place."""
+    source = """
+import ctypes, glob, re, subprocess
+class Place(ctypes.Structure):
+    _fields_ = [("file", ctypes.c_char_p), ("rest", ctypes.c_void_p * 3)]
+host = ctypes.CDLL(None)
+def home(library, name):
+    place = Place()
+    if hasattr(library, name) and host.dladdr(getattr(library, name), ctypes.byref(place)):
+        return os.path.basename(place.file.decode())
+answer = []
+for path in glob.glob(os.path.dirname(hsprobe.__file__) + "/*.so"):
+    ours = ctypes.CDLL(path)
+    for name in re.findall(r"U (\\w+)", subprocess.check_output(["nm", "-Du", path], text=True)):
+        answer.append((name, home(ours, name), home(host, name)))
+"""
+    homes, _ = script(debugger, None, source, tmp_path)
+    assert "elf_version" in [name for name, _, _ in homes]
+    # The host's copy of one of libc's variables is the real one.
+    contested = [each for each in homes if all(each) and not each[1].startswith("libc.so")]
+    assert [each for each in contested if each[1] != each[2]] == []
+
+
+@both
 def test_hotspots_signals_are_passed_on(jvm, debugger):
     provoke = f"kill -QUIT {jvm.pid}; echo signals > /proc/{jvm.pid}/fd/0"
     steps = {

@@ -1,8 +1,11 @@
 """`info` and `flags`, through each front end, on a process and on both kinds of core."""
 
+import subprocess
+
 import pytest
 
 from tests.harness import Jvm, cli
+from tests.harness.front_ends import run
 from tests.harness.oracles import assert_flags_equal_jcmd
 
 
@@ -39,3 +42,12 @@ def test_front_ends_print_the_same(case, front_end):
         str.split, text.splitlines()
     )
     assert text == cli(target, "flags MaxHeapSize UseG1").text
+
+
+def test_dwarf_that_is_not_hotspots(tmp_path):
+    program = tmp_path / "program"
+    source = "struct a { int b; } c; int main(void) { return c.b; }"
+    subprocess.run(["gcc", "-g", "-xc", "-", "-o", program], input=source, text=True, check=True)
+    answer = run("layout", "extract", program)
+    assert answer.status == 2
+    assert "does not describe HotSpot's types" in answer.errors

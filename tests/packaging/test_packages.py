@@ -52,8 +52,13 @@ def test_the_wheel(wheel, case, tmp_path):
     )
 
 
+def test_the_wheel_reads_dwarf_in_gdb(wheel, case, tmp_path):
+    said = wheel.in_debugger("gdb", case.core, ["jvm info"], HSPROBE_CACHE=tmp_path)
+    assert "DWARF of this build, from " in said
+
+
 def test_the_wheel_brings_its_libraries(wheel):
-    linked = call("ldd", *wheel.prefix.rglob("*.abi3.so"))
+    linked = call("ldd", *wheel.prefix.rglob("*.abi3.so"), *wheel.prefix.rglob("_read_dwarf"))
     for library in ("libdwarf", "libelf", "libarchive"):
         paths = re.findall(rf"{library}\S* => (\S+)", linked)
         assert paths and all(path.startswith(str(wheel.prefix)) for path in paths)
@@ -79,7 +84,7 @@ def test_the_wheel_under_the_oldest_python(dist, case, tmp_path):
 
 
 def assert_reads_dwarf(install, case, prefix):
-    assert f"{prefix}/lib/libdwarf.so" in call("ldd", *install.prefix.rglob("_core.abi3.so"))
+    assert f"{prefix}/lib/libdwarf.so" in call("ldd", *install.prefix.rglob("_read_dwarf"))
     asking = ["--core", case.core.path, "layout", "extract"]
     assert install.run(*asking) == call(sys.executable, "-m", "hsprobe", *asking, cwd=ROOT)
 

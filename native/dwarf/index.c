@@ -1,4 +1,4 @@
-#include "layout/dwarf_index.h"
+#include "dwarf/index.h"
 
 #include <fcntl.h>
 
@@ -149,7 +149,7 @@ bool hs_dwarf_index(hs_dwarf *dwarf, hs_probe *p, const char *path) {
                 dwarf_next_cu_header_d(dwarf->debug, true, &header_length, &version, &abbreviations,
                                        &address_size, &length_size, &extension_size, &signature,
                                        &type_offset, &next_unit, &unit_type, NULL)) == DW_DLV_OK &&
-           hs_ok(p) && hs_progress(p, "Reading DWARF", 0, 0)) {
+           hs_ok(p)) {
         AUTO_DIE Dwarf_Die unit = next_sibling(dwarf, NULL);
         for (Dwarf_Die die = first_child(unit); die; die = next_sibling(dwarf, die))
             index_entry(dwarf, die);

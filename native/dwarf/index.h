@@ -1,7 +1,7 @@
 /* Finds DWARF entries by their C++ names. */
 #pragma once
 
-#include "layout/libdwarf_compat.h"
+#include "dwarf/libdwarf_compat.h"
 #include "layout/probe.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
-#include "layout/dwarf.h"
+#include "dwarf/extract.h"
 
 #include "base/text.h"
-#include "layout/dwarf_index.h"
+#include "dwarf/index.h"
 
 enum { MAX_DEPTH = 32 };
 

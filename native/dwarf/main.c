@@ -1,0 +1,28 @@
+/* _read_dwarf FILE ABOUT NAME... prints a layout profile, or the reason why it cannot.
+ *
+ * This is a program because libdwarf cannot live in a debugger. gdb may have loaded elfutils'
+ * libdw, whose functions have the same names and would be called in place of libdwarf's. */
+#include <stdio.h>
+
+#include "dwarf/extract.h"
+#include "layout/profile.h"
+
+enum { FILE_ARGUMENT = 1, ABOUT_ARGUMENT, FIRST_NAME };
+
+int main(int count, char **arguments) {
+    if (count < FIRST_NAME)
+        return 2;
+    HS_AUTO_PROBE hs_probe probe = hs_probe_begin(NULL);
+    HS_CLEANUP(hs_table_free) hs_table table = {0};
+    hs_strings wanted = {0};
+    for (int i = FIRST_NAME; i < count; i++)
+        HS_PUSH(&probe, &wanted, arguments[i]);
+    const char *text = NULL;
+    if (hs_dwarf_extract(&probe, arguments[FILE_ARGUMENT], wanted, &table))
+        text = hs_profile_format(&table, arguments[ABOUT_ARGUMENT], &probe.arena, &probe.error);
+    if (!text || !hs_ok(&probe)) {
+        fputs(probe.error.message, stderr);
+        return 1;
+    }
+    return fputs(text, stdout) == EOF || fflush(stdout) != 0;
+}
