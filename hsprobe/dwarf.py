@@ -12,6 +12,7 @@ from hsprobe.errors import InputError
 
 PROGRAM = os.path.join(os.path.dirname(__file__), "_read_dwarf")
 WATCH_SECONDS = 0.05
+END_OF_PROFILE = "\0"
 
 
 def _outputs(reader: subprocess.Popen[str]) -> tuple[str, str]:
@@ -40,11 +41,10 @@ def read_dwarf(path: str, about: str, names: Sequence[str]) -> str:
         finally:
             reader.kill()
             reader.wait()
-    if reader.returncode < 0:
+    if not profile.endswith(END_OF_PROFILE):
         raise InputError(
-            f"signal {-reader.returncode} ended the reading of the DWARF in {path}. "
+            complaint.strip()
+            or f"a signal ended the reading of the DWARF in {path}. "
             "Replace that file if it is damaged, or give --layout FILE"
         )
-    if reader.returncode:
-        raise InputError(complaint.strip())
-    return profile
+    return profile.removesuffix(END_OF_PROFILE)

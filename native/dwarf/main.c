@@ -1,4 +1,5 @@
-/* _read_dwarf FILE ABOUT NAME... prints a layout profile, or the reason why it cannot.
+/* _read_dwarf FILE ABOUT NAME... prints a layout profile and a NUL, or the reason why it cannot.
+ * The NUL marks the profile as whole: a parent that ignores SIGCHLD never learns the exit status.
  *
  * This is a program because libdwarf cannot live in a debugger. gdb may have loaded elfutils'
  * libdw, whose functions have the same names and would be called in place of libdwarf's. */
@@ -24,5 +25,5 @@ int main(int count, char **arguments) {
         fputs(probe.error.message, stderr);
         return 1;
     }
-    return fputs(text, stdout) == EOF || fflush(stdout) != 0;
+    return fputs(text, stdout) == EOF || putchar(0) == EOF || fflush(stdout) != 0;
 }

@@ -44,10 +44,11 @@ def test_front_ends_print_the_same(case, front_end):
     assert text == cli(target, "flags MaxHeapSize UseG1").text
 
 
-def test_dwarf_that_is_not_hotspots(tmp_path):
+@pytest.mark.parametrize("under", [(), ("env", "--ignore-signal=CHLD")], ids=["plain", "no status"])
+def test_dwarf_that_is_not_hotspots(tmp_path, under):
     program = tmp_path / "program"
     source = "struct a { int b; } c; int main(void) { return c.b; }"
     subprocess.run(["gcc", "-g", "-xc", "-", "-o", program], input=source, text=True, check=True)
-    answer = run("layout", "extract", program)
+    answer = run("layout", "extract", program, under=under)
     assert answer.status == 2
     assert "does not describe HotSpot's types" in answer.errors
