@@ -43,6 +43,10 @@ class Build(build_ext):
 
         self.compiler.compile = compile_at_once
         super().build_extensions()
+
+    def run(self):
+        super().run()
+        # Only now do the extensions' paths lead into the checkout, for an editable install.
         self.build_dwarf_reader()
 
     def build_dwarf_reader(self):

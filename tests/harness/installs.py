@@ -47,11 +47,11 @@ class Install:
     prefix: Path
 
     @staticmethod
-    def of(source, prefix, python=sys.executable, **env):
+    def of(source, prefix, python=sys.executable, options=(), **env):
         """It builds with the system's pip and setuptools, and so needs no network."""
         call(python, "-m", "venv", "--without-pip", "--system-site-packages", prefix)
         pip = [prefix / "bin/python", "-m", "pip", "install", "--no-index", "--no-build-isolation"]
-        call(*pip, "--ignore-installed", "--no-cache-dir", source, **QUICK, **env)
+        call(*pip, "--ignore-installed", "--no-cache-dir", *options, source, **QUICK, **env)
         return Install(prefix)
 
     def run(self, *arguments, **env):

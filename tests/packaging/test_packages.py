@@ -102,3 +102,10 @@ def test_a_git_url(case, tmp_path):
     for step in (["init"], ["add", "."], [*author, "commit", "-m", "All"]):
         call("git", *step, cwd=repository)
     assert_works_everywhere(Install.of(f"git+file://{repository}", tmp_path / "venv"), case)
+
+
+def test_an_editable_install_reads_dwarf(case, tmp_path):
+    checkout = fresh_checkout(tmp_path / "checkout")
+    install = Install.of(checkout, tmp_path / "venv", options=["--editable"])
+    said = install.run("--core", case.core.path, "info", HSPROBE_CACHE=tmp_path / "cache")
+    assert "DWARF of this build, from " in said
