@@ -1,10 +1,11 @@
 #include "frames/context.h"
 
 #include "frames/code.h"
+#include "gc/z.h"
 #include "vm/flags.h"
 #include "vm/info.h"
 
-enum { LONGEST_STREAM = 64 << 20, FIRST_WITHOUT_ZERO_BYTES = 20, FIRST_GENERATIONAL_ZGC = 21 };
+enum { LONGEST_STREAM = 64 << 20, FIRST_WITHOUT_ZERO_BYTES = 20 };
 
 /* The interpreter's fixed slots lie one below the other, in an order that is part of its code. */
 static void lay_out_interpreted_frames(hs_probe *p, hs_frame_layout *layout) {
@@ -36,9 +37,7 @@ hs_frames hs_frames_begin(hs_probe *p) {
     };
     lay_out_interpreted_frames(p, &cx.layout);
     cx.release = hs_java_release(p);
-    cx.stacks_lack_colours =
-        hs_flag_value(p, "UseZGC", false) &&
-        hs_flag_value(p, "ZGenerational", cx.release >= FIRST_GENERATIONAL_ZGC);
+    cx.stacks_lack_colours = hs_flag_value(p, "UseZGC", false) && hs_z_is_generational(p);
     hs_find_code_heaps(&cx);
     return cx;
 }
