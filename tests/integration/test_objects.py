@@ -61,10 +61,15 @@ def test_objects_and_roots(case):
     )
     assert cli(core, "heap objects 'Heap$Base' --subclasses --json").json["count"] == 1
     assert "is unreachable" in cli(core, f"heap roots {first_object(core, 'Heap$Garbage')}").text
-    text = cli(core, f"heap roots {first_object(core, 'Heap$Recent')}").complete().text
-    assert re.search(
-        r"class Heap @ .*\n  Heap.recent -> .*\n  .elementData -> .*\n  \[0\] -> ", text
-    )
+    # The order in the heap need not be that in the list, so the workload numbers them.
+    listed = cli(core, "heap objects 'Heap$Recent' --json").json["objects"]
+    for address in (listed[0]["address"], listed[-1]["address"]):
+        index = re.search(r"int index = (\d+)", cli(core, f"inspect {address}").text)[1]
+        assert re.search(
+            r"class Heap @ .*\n  Heap.recent -> .*\n  .elementData -> .*\n"
+            rf"  \[{index}\] -> Heap\$Recent @ {address}\n",
+            cli(core, f"heap roots {address}").complete().text,
+        )
 
 
 def test_whatis(case):

@@ -43,7 +43,9 @@ public class Heap {
 
     static class InCompiledFrame {}
 
-    static class Recent {}
+    static class Recent {
+        final int index = recent.size();
+    }
 
     /** Loaded by a loader of its own, which is then dropped. */
     public static class Passing {
