@@ -20,6 +20,7 @@ SUFFIXES = (".jfr", ".part")
 EMERGENCY_NAMES = ("hs_err_pid{}.jfr", "hs_oom_pid{}.jfr", "hs_soe_pid{}.jfr")
 # Between two readings of the moment at which a VM started. JDK 8 and 11 round to milliseconds.
 SAME_START = 5 * MILLISECOND
+MOST_DRIFT_PERCENT = 1  # of a clock that counts cycles, as in native/jfr/clock.c
 REMEDY = "Give the folder or the file with --repository, or try --salvage"
 
 
@@ -32,6 +33,11 @@ class Clock:
     @property
     def vm_start(self) -> int:
         return self.start_nanos - self.start_ticks * SECOND // max(self.frequency, 1)
+
+    def may_be_of_the_same_vm(self, other: "Clock") -> bool:
+        apart = abs(self.start_nanos - other.start_nanos)
+        drift = 0 if self.frequency == SECOND else apart * MOST_DRIFT_PERCENT // 100
+        return abs(self.vm_start - other.vm_start) <= SAME_START + drift
 
 
 @dataclass(frozen=True)
@@ -263,7 +269,7 @@ def _is_own(chunk: Chunk, vm: Whereabouts, next_start: int) -> bool:
 def _why_not(chunk: Chunk, vm: Whereabouts) -> str:
     if chunk.clock is None:
         return "it is unfinished, and not the file that this JVM had open"
-    if abs(chunk.clock.vm_start - vm.writer.clock.vm_start) > SAME_START:
+    if not vm.writer.clock.may_be_of_the_same_vm(chunk.clock):
         started = min(max(chunk.clock.vm_start, 0), 1 << 62)
         return f"it is from another JVM, which started at {time_text(started)}"
     if chunk.clock.start_nanos >= vm.writer.clock.start_nanos:

@@ -92,7 +92,8 @@ void hs_jfr_audit_buffers(hs_probe *p, int64_t dumped, hs_jfr_audit *out) {
     hs_jfr_read_writer(p, &writer);
     if (!hs_ok(p))
         return;
-    auditor a = {p, .clock = writer.clock, .latest_ticks = hs_jfr_ticks(&writer.clock, dumped)};
+    auditor a = {p, .clock = writer.clock,
+                 .latest_ticks = hs_jfr_latest_ticks(&writer.clock, dumped)};
     size_t problems = p->problems.count;
     if (writer.clock.start_nanos)
         hs_jfr_read_metadata(p, (hs_jfr_span){0}, &a.metadata);

@@ -43,7 +43,7 @@ hs_jfr_scan hs_jfr_scan_chunk(const hs_jfr_chunk *chunk) {
     const hs_jfr_header *header = &chunk->header;
     uint64_t end = (uint64_t)header->clock.start_nanos + (uint64_t)header->duration + SLACK;
     return (hs_jfr_scan){&chunk->metadata, hs_jfr_from(chunk->bytes, HS_JFR_HEADER_SIZE),
-                         hs_jfr_ticks(&header->clock, (int64_t)end), true};
+                         hs_jfr_latest_ticks(&header->clock, (int64_t)end), true};
 }
 
 static void survey(hs_probe *p, hs_jfr_chunk *chunk) {

@@ -1,6 +1,6 @@
 #include "jfr/clock.h"
 
-enum { NANOS_PER_SECOND = 1000000000 };
+enum { NANOS_PER_SECOND = 1000000000, MOST_DRIFT_PERCENT = 1 };
 
 __extension__ typedef __int128 wide;
 
@@ -21,7 +21,9 @@ int64_t hs_jfr_time(const hs_jfr_clock *clock, int64_t ticks) {
     return saturate(clock->start_nanos + scale(elapsed, NANOS_PER_SECOND, clock->frequency));
 }
 
-int64_t hs_jfr_ticks(const hs_jfr_clock *clock, int64_t time) {
+int64_t hs_jfr_latest_ticks(const hs_jfr_clock *clock, int64_t time) {
     wide elapsed = (wide)time - clock->start_nanos;
+    if (clock->frequency != NANOS_PER_SECOND && elapsed > 0)
+        elapsed += elapsed * MOST_DRIFT_PERCENT / 100;
     return saturate(clock->start_ticks + scale(elapsed, clock->frequency, NANOS_PER_SECOND));
 }

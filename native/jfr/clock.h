@@ -12,8 +12,9 @@ typedef struct {
 /* Both saturate. `hs_jfr_time` counts nanoseconds since 1970. */
 int64_t hs_jfr_duration(const hs_jfr_clock *clock, int64_t ticks);
 int64_t hs_jfr_time(const hs_jfr_clock *clock, int64_t ticks);
-/* The inverse of hs_jfr_time. */
-int64_t hs_jfr_ticks(const hs_jfr_clock *clock, int64_t time);
+/* The most that the clock can have counted by that time. One that counts cycles has the
+ * processor's nominal frequency, which is not quite the true one. */
+int64_t hs_jfr_latest_ticks(const hs_jfr_clock *clock, int64_t time);
 
 /* A number of events, and the times at which the first and the last began. */
 typedef struct {

@@ -123,6 +123,13 @@ static void salvage(hs_jfr_harvest *h, hs_jfr_scan scan, bool may_be_mixed, int6
     }
 }
 
+/* A header gives its end as a time of day alone, but the next chunk's start in ticks bounds it. */
+static int64_t end_ticks_of(const hs_jfr_header *chunk, const hs_jfr_header *next) {
+    uint64_t end = (uint64_t)chunk->clock.start_nanos + (uint64_t)chunk->duration;
+    int64_t ticks = hs_jfr_latest_ticks(&chunk->clock, (int64_t)end);
+    return ticks < next->clock.start_ticks ? ticks : next->clock.start_ticks;
+}
+
 void hs_jfr_end_harvest(hs_jfr_harvest *h, const hs_jfr_header *previous, hs_jfr_tally *unflushed,
                         hs_jfr_tally *salvaged, hs_jfr_losses *losses) {
     int64_t previous_start = previous ? previous->clock.start_ticks : INT64_MIN;
@@ -131,11 +138,7 @@ void hs_jfr_end_harvest(hs_jfr_harvest *h, const hs_jfr_header *previous, hs_jfr
         HS_EACH (crop, &h->crops)
             if (crop->in_flux == in_flux)
                 take_unflushed(h, crop, end_of_copied(h, crop, previous_start), unflushed, losses);
-    int64_t previous_end = INT64_MIN;
-    if (previous)
-        previous_end =
-            hs_jfr_ticks(&previous->clock, (int64_t)((uint64_t)previous->clock.start_nanos +
-                                                     (uint64_t)previous->duration));
+    int64_t previous_end = previous ? end_ticks_of(previous, &h->builder->header) : INT64_MIN;
     HS_EACH (crop, &h->crops)
         if (h->salvage) {
             salvage(h, scan_of(h, crop, 0, crop->top), false, previous_end, salvaged);

@@ -149,7 +149,7 @@ void hs_jfr_recover(hs_probe *p, const hs_jfr_recovery_request *request, hs_jfr_
     HS_AUTO_METADATA hs_jfr_metadata metadata = {0};
     out->types_added = hs_jfr_read_metadata(p, request->current, &metadata);
     HS_AUTO_POOLS hs_jfr_pools pools = hs_jfr_begin_pools(p, &metadata);
-    search s = {p, &pools, hs_jfr_ticks(&writer.clock, request->latest), request->previous,
+    search s = {p, &pools, hs_jfr_latest_ticks(&writer.clock, request->latest), request->previous,
                 hs_alloc(p, metadata.types.count + 1, sizeof(bool))};
     hs_jfr_builder builder = {p, &pools, header_for(request, &writer), request->fd, find, &s};
     hs_jfr_harvest harvest = {&builder, s.latest_ticks, .salvage = request->salvage};

@@ -24,17 +24,21 @@ COMMIT_LINE = (WORKLOADS / "Flight.java").read_text().splitlines().index(
 ) + 1
 GROUPS = {"worker": "crew", "brief": "crew", "virtual": "VirtualThreads"}
 DAY_MILLIS = 86_400_000
+# On some processors JFR counts cycles by default, and its own times then drift from the wall clock.
+SYSTEM_CLOCK = ("-XX:+UnlockExperimentalVMOptions", "-XX:-UseFastUnorderedTimeStamps")
+CYCLE_CLOCK = ("-XX:+UnlockExperimentalVMOptions", "-XX:+UseFastUnorderedTimeStamps")
+DEFAULT_CLOCK = ()
 
 
 class Flight(Jvm):
     """Its repository is the folder `repository`. `disk=None` starts no recording."""
 
-    def __init__(self, jdk, *flags, disk=True, options=""):
+    def __init__(self, jdk, *flags, disk=True, options="", clock=SYSTEM_CLOCK):
         start = (
             [] if disk is None else [f"-XX:StartFlightRecording=name=test,disk={str(disk).lower()}"]
         )
         recorder = f"-XX:FlightRecorderOptions=repository=repository{options and ','}{options}"
-        super().__init__(jdk, "Flight", *start, recorder, *flags)
+        super().__init__(jdk, "Flight", *start, recorder, *clock, *flags)
         self.padding = {}
         self.first_late = None
         self.facts["events"] = 0

@@ -1,12 +1,15 @@
 """`jfr dump`, for each way in which a JVM can be stopped and its files be left."""
 
+import json
 import shutil
+import time
 from contextlib import contextmanager
 
 import pytest
 
 from tests.harness import cli
 from tests.harness.jfr import (
+    CYCLE_CLOCK,
     Flight,
     assert_whole,
     assert_whole_under_load,
@@ -40,9 +43,7 @@ def moved(path):
 
 @pytest.fixture(scope="module")
 def aborted(system_jdk):
-    # The ticks count the processor's cycles where it allows that, at a frequency of their own.
-    flags = "-XX:+UnlockExperimentalVMOptions", "-XX:+UseFastUnorderedTimeStamps"
-    with Flight(system_jdk, *flags) as flight:
+    with Flight(system_jdk) as flight:
         flight.do_a_bit_of_everything(rotate=True)
         yield flight, flight.abort()
 
@@ -162,6 +163,33 @@ def test_gcore_and_a_live_process_under_load(system_jdk, disk):
         assert_whole_under_load(live, flight.committed, threads=2)
         assert_whole_under_load(earlier, committed, threads=2)
         assert earlier[-1] < flight.committed - 500
+
+
+def start_times(flight, path):
+    """Chunk by chunk: `jfr print` keeps an earlier chunk's clock until the metadata changes."""
+    folder, times = path.with_suffix(""), {}
+    folder.mkdir()
+    jfr_tool(flight.jdk, "disassemble", "--max-chunks", "1", "--output", folder, path)
+    for chunk in folder.iterdir():
+        text = jfr_tool(flight.jdk, "print", "--json", "--events", "test.*", chunk)
+        values = (event["values"] for event in json.loads(text)["recording"]["events"])
+        times.update({each["number"]: each["startTime"] for each in values})
+    return times
+
+
+def test_a_clock_that_counts_cycles_gives_the_jvms_own_times(system_jdk):
+    with Flight(system_jdk, clock=CYCLE_CLOCK) as flight:
+        flight.do("emit 100", "rotate", "emit 100")
+        core, theirs = flight.gcore(), flight.folder / "theirs.jfr"
+        time.sleep(3)  # lets the clock drift
+        flight.jcmd("JFR.dump", "name=test", f"filename={theirs}")
+        flight.do("rotate")
+        ours, dump = flight.dump(core)
+        times = start_times(flight, ours)
+        assert len(times) == flight.committed and times == start_times(flight, theirs)
+        reasons = {each["reason"] for each in dump["ignored"]}
+        assert "it was begun after the dump" in reasons
+        assert not any("another JVM" in reason for reason in reasons)
 
 
 @pytest.mark.parametrize(

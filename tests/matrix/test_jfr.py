@@ -6,7 +6,7 @@ import pytest
 
 from tests.harness import Jdk, cli
 from tests.harness.collectors import FLAGS, among, cases
-from tests.harness.jfr import Flight, assert_whole, jfr_tool, numbers_by_jfr_print
+from tests.harness.jfr import DEFAULT_CLOCK, Flight, assert_whole, jfr_tool, numbers_by_jfr_print
 
 
 def test_an_abort_in_memory_loses_nothing(jdk):
@@ -59,7 +59,8 @@ def events_in(jdk, path):
 
 
 def test_constants_equal_those_that_the_jvm_writes(jdk):
-    with Flight(jdk, "-XX:+UseG1GC", "-XX:NativeMemoryTracking=summary", disk=None) as flight:
+    flags = "-XX:+UseG1GC", "-XX:NativeMemoryTracking=summary"
+    with Flight(jdk, *flags, disk=None, clock=DEFAULT_CLOCK) as flight:
         flight.do("everything", "thread worker 8", "gc")
         ours, _ = flight.dump(flight)
         theirs = flight.folder / "theirs.jfr"

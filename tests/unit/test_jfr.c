@@ -144,9 +144,18 @@ START_TEST(time_counts_from_the_start_ticks_at_the_chunks_frequency) {
     /* Ticks times 10^9 leave 64 bits within four seconds. */
     int64_t later = START_TICKS + YEAR * CLOCK.frequency;
     ck_assert_int_eq(hs_jfr_time(&CLOCK, later), CLOCK.start_nanos + YEAR * SECOND);
-    ck_assert_int_eq(hs_jfr_ticks(&CLOCK, CLOCK.start_nanos + YEAR * SECOND), later);
     ck_assert_int_eq(hs_jfr_time(&(hs_jfr_clock){1, 1, 1}, INT64_MAX), INT64_MAX);
     ck_assert_int_eq(hs_jfr_duration(&(hs_jfr_clock){0}, 5), 0);
+}
+
+START_TEST(a_fast_cycle_counter_stays_within_the_latest_ticks) {
+    static const int64_t SECOND = 1000000000, MONTH = 30 * 86400;
+    int64_t end = CLOCK.start_nanos + MONTH * SECOND, nominal = MONTH * CLOCK.frequency;
+    ck_assert_int_ge(hs_jfr_latest_ticks(&CLOCK, end), START_TICKS + nominal + nominal / 200);
+    ck_assert_int_lt(hs_jfr_latest_ticks(&CLOCK, end), START_TICKS + nominal + nominal / 20);
+    hs_jfr_clock system = {CLOCK.start_nanos, START_TICKS, SECOND};
+    ck_assert_int_eq(hs_jfr_latest_ticks(&system, end), START_TICKS + MONTH * SECOND);
+    ck_assert_int_eq(hs_jfr_latest_ticks(&CLOCK, INT64_MAX), INT64_MAX);
 }
 
 START_TEST(a_chunk_keeps_its_clock) {
@@ -210,6 +219,29 @@ START_TEST(salvage_takes_what_lingers_on_both_sides) {
     ck_assert(salvaged.events == 3 && unflushed.events == 2 && !p->problems.count);
 }
 
+/* The previous chunk took an hour, and ended between events 2 and 3. */
+static const char *salvaged_after_a_rotation(int64_t speed_per_mille) {
+    static const int64_t HOUR = 3600, SECOND = 1000000000;
+    begin();
+    harvest.salvage = true;
+    add_crop(events(0, 6), size_of(6), size_of(6));
+    int64_t rotation = (int64_t)ticks_of(3);
+    int64_t counted = HOUR * CLOCK.frequency * speed_per_mille / 1000;
+    builder.header.clock.start_ticks = rotation;
+    hs_jfr_header previous = {
+        .clock = {CLOCK.start_nanos - HOUR * SECOND, rotation - counted, CLOCK.frequency},
+        .duration = HOUR * SECOND};
+    return recover((hs_jfr_out){0}, &previous);
+}
+
+START_TEST(a_slow_clock_costs_salvage_no_event) {
+    ck_assert_str_eq(salvaged_after_a_rotation(995), "345");
+}
+
+START_TEST(a_fast_clock_makes_salvage_repeat_no_event) {
+    ck_assert_str_eq(salvaged_after_a_rotation(1005), "345");
+}
+
 START_TEST(salvage_refuses_a_new_head_on_an_old_tail) {
     begin();
     harvest.salvage = true;
@@ -253,11 +285,13 @@ START_TEST(any_damage_to_a_file_leaves_a_sound_chunk_or_a_problem) {
 }
 
 SUITE(jfr, numbers_take_nine_bytes_at_most, text_is_written_as_utf16,
-      time_counts_from_the_start_ticks_at_the_chunks_frequency, a_chunk_keeps_its_clock,
+      time_counts_from_the_start_ticks_at_the_chunks_frequency,
+      a_fast_cycle_counter_stays_within_the_latest_ticks, a_chunk_keeps_its_clock,
       a_chunk_without_events_is_sound, damage_costs_only_the_events_that_it_touches,
       a_buffer_in_flux_gives_what_has_not_been_copied,
       a_buffer_in_flux_leaves_older_chunks_their_events,
       a_written_buffer_is_a_copy_but_an_equal_event_is_not,
-      salvage_takes_what_lingers_on_both_sides, salvage_refuses_a_new_head_on_an_old_tail,
+      salvage_takes_what_lingers_on_both_sides, a_slow_clock_costs_salvage_no_event,
+      a_fast_clock_makes_salvage_repeat_no_event, salvage_refuses_a_new_head_on_an_old_tail,
       an_unfinished_checkpoint_gives_its_whole_constants,
       any_damage_to_a_file_leaves_a_sound_chunk_or_a_problem)
