@@ -34,7 +34,7 @@ class Clock:
     def vm_start(self) -> int:
         return self.start_nanos - self.start_ticks * SECOND // max(self.frequency, 1)
 
-    def may_be_of_the_same_vm(self, other: "Clock") -> bool:
+    def may_be_of_the_same_vm(self, other: Clock) -> bool:
         apart = abs(self.start_nanos - other.start_nanos)
         drift = 0 if self.frequency == SECOND else apart * MOST_DRIFT_PERCENT // 100
         return abs(self.vm_start - other.vm_start) <= SAME_START + drift

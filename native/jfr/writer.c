@@ -12,8 +12,10 @@ static void fit_writer(hs_probe *p);
 static const hs_topic TOPIC = {"JFR's chunk writer", fit_writer};
 
 static int64_t frequency(hs_probe *p) {
-    bool counts_cycles = hs_static_value(p, "JfrTime::_ft_enabled");
-    return counts_cycles ? (int64_t)hs_static_value(p, "tsc_frequency") : NANOS_PER_SECOND;
+    if (!hs_static_value(p, "JfrTime::_ft_enabled"))
+        return NANOS_PER_SECOND;
+    const char *member = "Rdtsc::_tsc_frequency"; /* from 26 on */
+    return (int64_t)hs_static_value(p, hs_has_static(p, member) ? member : "tsc_frequency");
 }
 
 static const char *path_at(hs_probe *p, uint64_t address) {
