@@ -127,6 +127,7 @@ def jfr_recover(
     current: bytes,
     current_is_open: bool,
     previous: bytes,
+    older_newest_first: list[Callable[[], bytes]],
     salvage: bool,
     latest_nanos: int,
     fd: int,

@@ -10,12 +10,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, BinaryIO
 
 from hsprobe import _core
 from hsprobe.errors import InputError, PartialResultWarning
 from hsprobe.files import output_file
-from hsprobe.jfr.repository import Ignored, Selection, candidate_files, select_chunks
+from hsprobe.jfr.repository import Chunk, Ignored, Selection, candidate_files, select_chunks
 from hsprobe.jfr.times import DAY
 from hsprobe.records import Problem, Result
 
@@ -125,6 +126,13 @@ def dump_time(vm: Vm) -> int:
         return time.time_ns()
 
 
+def _read_if_there(chunk: Chunk) -> bytes:
+    try:
+        return chunk.read()
+    except InputError:  # what it would have resolved is reported as missing
+        return b""
+
+
 def recover(
     vm: Vm, session: _core.Session, into: BinaryIO, repository: Sequence[StrPath], salvage: bool
 ) -> Recovered:
@@ -139,6 +147,7 @@ def recover(
             chunks.current.read() if chunks.current else b"",
             writer.is_open and chunks.current is not None,
             chunks.finished[-1].read() if chunks.finished else b"",
+            [partial(_read_if_there, chunk) for chunk in reversed(chunks.finished[:-1])],
             salvage,
             min(max(dump_time(vm), writer.clock.start_nanos) + DAY, (1 << 63) - 1),
             into.fileno(),

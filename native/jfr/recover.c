@@ -168,5 +168,6 @@ void hs_jfr_recover(hs_probe *p, const hs_jfr_recovery_request *request, hs_jfr_
     out->duplicates = harvest.duplicates;
     hs_jfr_add_buffered_constants(p, &pools);
     hs_recover_part(p, "the constants that wait in JFR's buffers");
+    hs_jfr_borrow_stack_traces(&builder, &request->older, s.latest_ticks);
     hs_jfr_end_chunk(&builder, &out->losses);
 }

@@ -1,7 +1,7 @@
 /* Makes a finished chunk of the one that the VM was writing and the events in its buffers. */
 #pragma once
 
-#include "jfr/builder.h"
+#include "jfr/older_chunks.h"
 
 typedef struct {
     /* The file of the open chunk, or the chunk that the VM closed as it crashed. May be empty. */
@@ -11,6 +11,7 @@ typedef struct {
     bool salvage;         /* also take flushed events that linger in the buffers */
     int64_t latest;       /* a time that no event can be later than */
     int fd;
+    hs_jfr_older_chunks older; /* than `previous` */
 } hs_jfr_recovery_request;
 
 typedef struct {

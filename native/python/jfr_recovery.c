@@ -75,20 +75,43 @@ static void recover(hs_probe *p, const void *request, void *result) {
         hs_fail(p, HS_BAD_INPUT, "cannot write the recording: %s", strerror(errno));
 }
 
+typedef struct {
+    PyObject *readers; /* a list of functions that each give a chunk's bytes */
+    PyObject *last_read;
+} older_files;
+
+static hs_jfr_span read_older(hs_probe *p, void *context, size_t index) {
+    older_files *files = context;
+    char *bytes = NULL;
+    Py_ssize_t size = 0;
+    PyGILState_STATE state = PyGILState_Ensure();
+    Py_CLEAR(files->last_read);
+    PyObject *reader = PyList_GetItem(files->readers, (Py_ssize_t)index);
+    files->last_read = reader ? PyObject_CallObject(reader, NULL) : NULL;
+    if (!files->last_read || PyBytes_AsStringAndSize(files->last_read, &bytes, &size) != 0)
+        hs_fail(p, HS_INTERRUPTED, "interrupted"); /* Python's exception gives the cause */
+    PyGILState_Release(state);
+    return (hs_jfr_span){(const uint8_t *)bytes, (size_t)size};
+}
+
 static PyObject *jfr_recover(PyObject *module, PyObject *arguments) {
     PyObject *session;
+    older_files files = {0};
     hs_jfr_recovery_request request;
     Py_ssize_t current, previous;
     int is_open, salvage;
-    if (!PyArg_ParseTuple(arguments, "Oy#py#pli", &session, &request.current.bytes, &current,
-                          &is_open, &request.previous.bytes, &previous, &salvage, &request.latest,
-                          &request.fd))
+    if (!PyArg_ParseTuple(arguments, "Oy#py#O!pli", &session, &request.current.bytes, &current,
+                          &is_open, &request.previous.bytes, &previous, &PyList_Type,
+                          &files.readers, &salvage, &request.latest, &request.fd))
         return NULL;
     request.current.size = (size_t)current;
     request.previous.size = (size_t)previous;
     request.current_is_open = is_open;
     request.salvage = salvage;
-    return hs_py_run(session, recover, &request, &TAIL);
+    request.older = (hs_jfr_older_chunks){(size_t)PyList_Size(files.readers), read_older, &files};
+    PyObject *tail = hs_py_run(session, recover, &request, &TAIL);
+    Py_XDECREF(files.last_read);
+    return tail;
 }
 
 typedef struct {

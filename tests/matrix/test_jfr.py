@@ -6,7 +6,14 @@ import pytest
 
 from tests.harness import Jdk, cli
 from tests.harness.collectors import FLAGS, among, cases
-from tests.harness.jfr import DEFAULT_CLOCK, Flight, assert_whole, jfr_tool, numbers_by_jfr_print
+from tests.harness.jfr import (
+    DEFAULT_CLOCK,
+    Flight,
+    assert_whole,
+    jfr_tool,
+    numbers_by_jfr_print,
+    printed_events,
+)
 
 
 def test_an_abort_in_memory_loses_nothing(jdk):
@@ -40,6 +47,15 @@ def test_chunks_are_joined_live_and_after_a_crash(jdk):
         path, dump = flight.dump(flight.crash("segv"))
         assert "emergency chunk" in [source["kind"] for source in dump["sources"]]
         assert numbers_by_jfr_print(flight, path) == list(range(flight.committed))
+
+
+def test_a_wait_across_several_chunks_keeps_its_stack_trace(jdk):
+    with Flight(jdk) as flight:
+        flight.do("contend 2")
+        path, _ = flight.dump(flight)
+        text = jfr_tool(jdk, "print", "--events", "jdk.JavaMonitorEnter", path)
+    (event,) = (each for _, each in printed_events(text) if '"waiter"' in each["eventThread"])
+    assert event["stackTrace"].startswith("Flight.enter(Object) line: ")
 
 
 def comparable(value):

@@ -129,6 +129,29 @@ public class Flight {
         }
     }
 
+    private static void enter(Object monitor) {
+        synchronized (monitor) {
+            sink = monitor;
+        }
+    }
+
+    /** Keeps the thread "waiter" from a monitor during those rotations. */
+    private static void contend(int rotations) throws Exception {
+        Object monitor = new Object();
+        Thread waiter = new Thread(() -> enter(monitor), "waiter");
+        synchronized (monitor) {
+            waiter.start();
+            do {
+                Thread.sleep(50); // longer than the event's threshold
+            } while (waiter.getState() != Thread.State.BLOCKED);
+            for (int i = 0; i < rotations; i++) {
+                rotate();
+            }
+            Thread.sleep(50);
+        }
+        waiter.join();
+    }
+
     /** Every event type, in memory, and some work that gives many of them. */
     private static void recordEverything() throws Exception {
         Recording recording = new Recording();
@@ -171,6 +194,9 @@ public class Flight {
                 break;
             case "rotate":
                 rotate();
+                break;
+            case "contend":
+                contend(Integer.parseInt(words[1]));
                 break;
             case "everything":
                 recordEverything();
