@@ -168,9 +168,13 @@ def read_events(
         )
     problems = list(found.problems)
     parts: list[tuple[Callable[[], Reader], Sequence[int]]] = []
+    reached_since = False
     for chunk in [None, *reversed(found.chunks.finished)]:
-        if not count or (chunk and (chunk.end_nanos or LARGEST) < wanted.since):
+        if not count:
             break
+        if chunk and chunk.is_all_before(wanted.since):
+            reached_since = True
+            continue  # an older and longer chunk can have drifted further
 
         def open_reader(chunk: Chunk | None = chunk) -> Reader:
             return Reader(chunk.read()) if chunk else tail
@@ -190,6 +194,6 @@ def read_events(
             last = None
         parts.insert(0, (open_reader, reader.select(wanted, count)))
         count -= len(parts[0][1])
-    else:
-        problems += found.chunks.lost_history if count else ()
+    if count and not reached_since:
+        problems += found.chunks.lost_history
     return Events(tuple(problems), EventSequence(parts))

@@ -34,9 +34,12 @@ class Clock:
     def vm_start(self) -> int:
         return self.start_nanos - self.start_ticks * SECOND // max(self.frequency, 1)
 
+    def most_drift_until(self, nanos: int) -> int:
+        apart = abs(nanos - self.start_nanos)
+        return 0 if self.frequency == SECOND else apart * MOST_DRIFT_PERCENT // 100
+
     def may_be_of_the_same_vm(self, other: Clock) -> bool:
-        apart = abs(self.start_nanos - other.start_nanos)
-        drift = 0 if self.frequency == SECOND else apart * MOST_DRIFT_PERCENT // 100
+        drift = self.most_drift_until(other.start_nanos)
         return abs(self.vm_start - other.vm_start) <= SAME_START + drift
 
 
@@ -113,6 +116,11 @@ class Chunk:
     @property
     def start_nanos(self) -> int | None:
         return self.clock.start_nanos if self.clock else None
+
+    def is_all_before(self, nanos: int) -> bool:
+        if self.clock is None or self.end_nanos is None:
+            return False
+        return self.end_nanos + self.clock.most_drift_until(self.end_nanos) < nanos
 
 
 @dataclass(frozen=True)

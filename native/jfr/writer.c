@@ -7,6 +7,7 @@
 
 enum { NANOS_PER_SECOND = 1000000000, MOST_PENDING = 1 << 30 };
 static const int64_t YEAR_2000 = INT64_C(946684800) * NANOS_PER_SECOND;
+static const int64_t HIGHEST_FREQUENCY = INT64_C(100) * NANOS_PER_SECOND;
 
 static void fit_writer(hs_probe *p);
 static const hs_topic TOPIC = {"JFR's chunk writer", fit_writer};
@@ -15,7 +16,12 @@ static int64_t frequency(hs_probe *p) {
     if (!hs_static_value(p, "JfrTime::_ft_enabled"))
         return NANOS_PER_SECOND;
     const char *member = "Rdtsc::_tsc_frequency"; /* from 26 on */
-    return (int64_t)hs_static_value(p, hs_has_static(p, member) ? member : "tsc_frequency");
+    const char *name = hs_has_static(p, member) ? member : "tsc_frequency";
+    int64_t cycles = (int64_t)hs_static_value(p, name);
+    /* The VM counts cycles only if they are finer than the system's nanoseconds. */
+    if (hs_ok(p) && (cycles <= NANOS_PER_SECOND || cycles > HIGHEST_FREQUENCY))
+        hs_corrupt(p, hs_static(p, name).address, "JFR's clock has no processor's frequency");
+    return cycles;
 }
 
 static const char *path_at(hs_probe *p, uint64_t address) {

@@ -1,13 +1,16 @@
 """`jfr dump`, for each way in which a JVM can be stopped and its files be left."""
 
 import json
+import re
 import shutil
+import struct
 import time
 from contextlib import contextmanager
 
 import pytest
 
-from tests.harness import cli
+from tests.harness import cli, patched
+from tests.harness.front_ends import run
 from tests.harness.jfr import (
     CYCLE_CLOCK,
     Flight,
@@ -77,6 +80,45 @@ def test_events_reach_back_into_the_finished_chunks(aborted):
     text = cli(core, "jfr events --type Early --count 1700").complete().text
     numbers = [int(fields["number"]) for _, fields in printed_events(text)]
     assert numbers == list(range(flight.first_late - 1700, flight.first_late))
+
+
+def test_since_finds_events_that_a_fast_clock_dated_after_their_chunk(aborted, tmp_path):
+    flight, core = aborted
+    copy = shutil.copytree(flight.folder / "repository", tmp_path / "copy")
+    (first,) = (path for path, data in contents(copy).items() if b"#501" in data)
+    # As if it had begun a day earlier, on a cycle counter that gains 0.5%, or 7 minutes.
+    data, clock, day = bytearray(first.read_bytes()), struct.Struct(">4q"), 86_400 * 10**9
+    start, duration, ticks, frequency = clock.unpack_from(data, 32)
+    clock.pack_into(data, 32, start - day, duration + day, ticks - day * 201 // 200, frequency + 1)
+    first.write_bytes(data)
+    since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(start // 10**9 + 300))
+    text = cli(core, f"jfr events --type Early --since {since} --repository {copy}").complete().text
+    assert [int(fields["number"]) for _, fields in printed_events(text)] == list(range(1000))
+
+
+def test_a_cycle_counter_without_a_frequency_is_refused(aborted, tmp_path):
+    _, core = aborted
+    steps = [f"-ex=print/x &{name}" for name in ("_ZN7JfrTime11_ft_enabledE", "_ZL13tsc_frequency")]
+    printed = run("gdb", "-nx", "-batch", core.java, core.path, *steps)
+    enabled, frequency = re.findall(r"^\$\d = .*?(0x\w+)", printed.text, re.M)
+    with patched(core, enabled, 1, 1), patched(core, frequency, 0):
+        answer = cli(core, f"jfr dump {tmp_path}/out.jfr")
+    assert answer.status == 2 and "frequency" in answer.errors
+
+
+@pytest.fixture(scope="module")
+def contended(system_jdk):
+    with Flight(system_jdk) as flight:
+        flight.do("contend 2")
+        yield flight
+
+
+def test_each_front_end_finds_a_stack_trace_in_an_older_chunk(front_end, contended):
+    text = (
+        front_end(contended, "jfr events --type JavaMonitorEnter --thread waiter").complete().text
+    )
+    ((_, event),) = printed_events(text + "\n")
+    assert event["stackTrace"].startswith("Flight.enter(Object) line: ")
 
 
 def test_no_file_is_replaced_unless_forced_and_the_jvms_own_never(aborted):
