@@ -1,6 +1,7 @@
 """References and barriers under every collector of every JDK, against what the workload did."""
 
 import re
+from contextlib import contextmanager
 
 import pytest
 
@@ -161,13 +162,26 @@ def test_missed_write_barrier(which):
     assert re.match(rf"\.young of the Refs\$Old at {victim:#x} .* its card at 0x", found["message"])
 
 
+@contextmanager
+def core_at_rest(name, collector):
+    """The VM's periodic threads can be awake at the signal, and some errors are then warnings."""
+    for _ in range(5):
+        with Jvm(Jdk.named(name), "Refs", *FLAGS[collector], "-Xint") as jvm:
+            jvm.tell("queues")
+            jvm.tell("rest")
+            core = jvm.abort()
+            with hsprobe.open_core(core.path) as vm:
+                unrest = vm.activity().unrest
+            if not unrest:
+                yield core
+                return
+    pytest.fail(f"no core was at rest: {unrest}")
+
+
 @pytest.mark.parametrize("which", cases(["G1", "Shenandoah", "ZGC", "GenerationalZGC"]))
 def test_planted_faults_are_named(which):
     name, collector = which
-    with Jvm(Jdk.named(name), "Refs", *FLAGS[collector], "-Xint") as jvm:
-        jvm.tell("queues")
-        jvm.tell("rest")
-        core = jvm.abort()
+    with core_at_rest(name, collector) as core:
         with hsprobe.open_core(core.path) as vm:
             barriers, queue = vm.barriers(), vm.refs.queues().queues[0].address
             length = field_address(vm, queue, "queueLength")
