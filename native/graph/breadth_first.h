@@ -1,8 +1,8 @@
 /* A shortest path to every vertex at once. */
 #pragma once
 
-#include "graph/job.h"
 #include "graph/rows.h"
+#include "layout/job.h"
 
 /* An edge that paths may begin with. Those of one rank explain only what lower ranks do not. */
 typedef struct {

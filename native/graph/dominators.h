@@ -2,8 +2,8 @@
  * no recursion. Each step frees what the later ones do not need, which sets the peak of memory. */
 #pragma once
 
-#include "graph/job.h"
 #include "graph/rows.h"
+#include "layout/job.h"
 
 typedef struct {
     uint32_t *preorder; /* of each vertex */

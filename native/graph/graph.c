@@ -5,8 +5,8 @@
 #include "base/limits.h"
 #include "graph/breadth_first.h"
 #include "graph/graph_roots.h"
-#include "graph/mark.h"
 #include "graph/store.h"
+#include "heap/mark.h"
 
 enum { CACHE_LINE = 64, BATCH = 128 };
 
@@ -198,6 +198,7 @@ static void build(builder *b) {
     hs_probe *p = b->job.probe;
     hs_graph *graph = b->graph;
     hs_scan_begin(&b->scan, &b->job, &graph->numbering, &b->bytes);
+    hs_scan_as_graph(&b->scan);
     hs_heap_bytes_open(&b->job, &graph->numbering, &b->bytes);
     if (hs_ok(p))
         number_objects(b);

@@ -17,7 +17,7 @@
 #pragma once
 
 #include "graph/dominators.h"
-#include "graph/numbering.h"
+#include "heap/numbering.h"
 
 typedef uint32_t hs_node;
 typedef HS_VEC(hs_node) hs_nodes;

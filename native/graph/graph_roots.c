@@ -50,3 +50,19 @@ const hs_root *hs_root_holding(hs_probe *p, uint64_t holder, uint64_t object) {
     const hs_root *root = find_root(hs_roots_of_graph(p), holder, object);
     return root || holder ? root : find_root(hs_code_roots_of_graph(p), 0, object);
 }
+
+static void add_local(hs_probe *p, hs_map *locals, const hs_graph_root *root) {
+    void **place = hs_map_place(locals, root->holder, &p->error);
+    if (place && (*place || (*place = hs_alloc(p, 1, sizeof(hs_listed_edges)))))
+        HS_PUSH(p, (hs_listed_edges *)*place, (hs_listed_edge){root->root.object, true});
+}
+
+void hs_scan_as_graph(hs_scan *scan) {
+    hs_probe *p = scan->job->probe;
+    const hs_graph_roots *roots = hs_roots_of_graph(p);
+    HS_EACH (each, roots)
+        if (each->holder)
+            add_local(p, &scan->locals, each);
+        else if (each->root.kind == HS_ROOT_CLASS)
+            hs_map_put(&scan->root_mirrors, each->root.object, scan, &p->error);
+}

@@ -1,7 +1,7 @@
 /* The roots as the graph counts them. */
 #pragma once
 
-#include "heap/roots.h"
+#include "heap/scanner.h"
 
 typedef struct {
     hs_root root;
@@ -20,3 +20,6 @@ const hs_graph_roots *hs_code_roots_of_graph(hs_probe *p);
 /* The best of the roots that hold the object for that Thread, or as true roots if it is 0. NULL if
  * there is none. It searches them all. */
 const hs_root *hs_root_holding(hs_probe *p, uint64_t holder, uint64_t object);
+/* Gives a scan the edges from threads to their locals, and takes away those to permanent classes.
+ */
+void hs_scan_as_graph(hs_scan *scan);

@@ -1,8 +1,8 @@
 #include "graph/holders.h"
 
+#include "base/large.h"
 #include "base/text.h"
 #include "graph/graph_roots.h"
-#include "graph/large.h"
 #include "vm/jdk_classes.h"
 
 static const char TASK[] = "Naming holders";

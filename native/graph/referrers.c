@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "graph/graph_roots.h"
 #include "graph/retained.h"
-#include "graph/scanner.h"
+#include "heap/scanner.h"
 
 enum { SCANS_BEFORE_INDEX = 2 };
 
@@ -107,6 +107,7 @@ static hs_nodes find_sources(hs_probe *p, const hs_graph *graph, hs_node node) {
         HS_CLEANUP(end_search) search s = {.target = hs_node_address(graph, node)};
         hs_job_begin(&s.job, p, hs_walker_count(p));
         hs_scan_begin(&s.scan, &s.job, &graph->numbering, &s.bytes);
+        hs_scan_as_graph(&s.scan);
         hs_heap_bytes_open(&s.job, &graph->numbering, &s.bytes);
         if (rows->scans++ < SCANS_BEFORE_INDEX)
             scan_for(&s, graph->count, &vertices);

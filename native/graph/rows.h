@@ -1,7 +1,7 @@
 /* A directed graph as compressed rows. Vertex 0 is the root, and an edge to it means nothing. */
 #pragma once
 
-#include "graph/large.h"
+#include "base/large.h"
 
 /* An edge is its target's number and these flags. */
 #define HS_ROW_END (UINT32_C(1) << 30)  /* the last edge of its row */

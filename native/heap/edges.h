@@ -56,7 +56,7 @@ static inline uint64_t hs_load_slot(hs_edge_reader *edges, uint64_t slot) {
 typedef void (*hs_edge_visitor)(void *context, const hs_edge *edge);
 
 /* An object's edge to its class is given for the first object of that class alone, which
- * is enough for marking. graph/scanner.h has it for each. */
+ * is enough for marking. heap/scanner.h has it for each. */
 void hs_each_edge(hs_edge_reader *edges, const hs_object *object, hs_edge_visitor visit,
                   void *context);
 const char *hs_edge_kind_name(hs_edge_kind kind);

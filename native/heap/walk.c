@@ -1,7 +1,6 @@
 #include "heap/walk.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <stdatomic.h>
 
 #include "base/thread.h"
@@ -35,13 +34,6 @@ typedef struct {
     pthread_t thread;
     bool started;
 } walker;
-
-size_t hs_walker_count(hs_probe *p) {
-    cpu_set_t cpus;
-    if (p->target->kind == HS_REMOTE || sched_getaffinity(0, sizeof cpus, &cpus) != 0)
-        return 1;
-    return hs_min((uint64_t)CPU_COUNT(&cpus), HS_MAX_WALKERS);
-}
 
 static void fill_slices(hs_probe *p, void *block) {
     const hs_heap *heap = hs_read_heap(p);

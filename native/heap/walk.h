@@ -3,8 +3,7 @@
 #pragma once
 
 #include "gc/scan.h"
-
-enum { HS_MAX_WALKERS = 16 };
+#include "layout/job.h"
 
 typedef struct {
     const char *task; /* for the progress bar */
@@ -28,9 +27,6 @@ hs_slices *hs_heap_slices(hs_probe *p);
 static inline uint64_t hs_slice_of(uint64_t address, unsigned shift) {
     return UINT64_C(1) << (address >> shift) % 64;
 }
-
-/* How many threads a walk of this target can keep busy. */
-size_t hs_walker_count(hs_probe *p);
 
 /* Dead objects are visited too, unless the collector knows them to be dead or must be traced.
  * What cannot be read or trusted becomes the probe's problems. */

@@ -1,6 +1,6 @@
 #include "owners/attribution.h"
 
-#include "graph/large.h"
+#include "base/large.h"
 #include "owners/java_holders.h"
 #include "owners/roots.h"
 

@@ -2,7 +2,7 @@
  * miss for each object. So an object far from its referrer is only marked, and its card dirtied,
  * and the workers then sweep the dirty cards granule by granule. While few cards are dirty, as
  * along a linked list, one thread follows references wherever they lead. */
-#include "graph/mark.h"
+#include "heap/mark.h"
 
 #include <inttypes.h>
 

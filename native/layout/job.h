@@ -4,10 +4,13 @@
 
 #include <stdatomic.h>
 
-#include "graph/large.h"
+#include "base/large.h"
 #include "layout/probe.h"
 
-enum { HS_STEPS_PER_POLL = 1 << 16 };
+enum { HS_MAX_WALKERS = 16, HS_STEPS_PER_POLL = 1 << 16 };
+
+/* How many threads a walk of this target can keep busy. */
+size_t hs_walker_count(hs_probe *p);
 
 typedef struct {
     hs_probe *probe;

@@ -1,17 +1,10 @@
-#include "graph/scanner.h"
+#include "heap/scanner.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
 #include "gc/collector.h"
 #include "gc/z.h"
-#include "graph/graph_roots.h"
-
-static void add_local(hs_probe *p, hs_map *locals, const hs_graph_root *root) {
-    void **place = hs_map_place(locals, root->holder, &p->error);
-    if (place && (*place || (*place = hs_alloc(p, 1, sizeof(hs_listed_edges)))))
-        HS_PUSH(p, (hs_listed_edges *)*place, (hs_listed_edge){root->root.object, true});
-}
 
 void hs_scan_begin(hs_scan *scan, hs_job *job, const hs_numbering *numbering,
                    const hs_heap_bytes *bytes) {
@@ -24,12 +17,6 @@ void hs_scan_begin(hs_scan *scan, hs_job *job, const hs_numbering *numbering,
     scan->thread_class = hs_find_class(p, "java.lang.Thread");
     scan->loader_class = hs_find_class(p, "java.lang.ClassLoader");
     scan->oop_maps = hs_alloc(p, hs_classes(p)->count + 1, sizeof *scan->oop_maps);
-    const hs_graph_roots *roots = hs_roots_of_graph(p);
-    HS_EACH (each, roots)
-        if (each->holder)
-            add_local(p, &scan->locals, each);
-        else if (each->root.kind == HS_ROOT_CLASS)
-            hs_map_put(&scan->root_mirrors, each->root.object, scan, &p->error);
     for (size_t i = 0; i < job->workers; i++) {
         hs_probe *own = hs_alloc(p, 1, sizeof *own);
         if (own)

@@ -1,4 +1,4 @@
-#include "graph/large.h"
+#include "base/large.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,6 @@
 
 #include "base/arena.h"
 #include "base/text.h"
-#include "target/target.h"
 
 enum { SMALL = 1 << 16, MEGABYTE_SHIFT = 20 };
 
@@ -124,7 +123,7 @@ void *hs_large_new(uint64_t count, size_t size, uint64_t budget, hs_error *error
 
 void hs_large_shrink(void *array, uint64_t bytes) {
     header *block = (header *)array - 1;
-    uint64_t kept = hs_align_up(bytes + sizeof *block, hs_host_page_size());
+    uint64_t kept = hs_align_up(bytes + sizeof *block, (uint64_t)sysconf(_SC_PAGESIZE));
     if (block->place == IN_MALLOC || kept >= block->bytes)
         return;
     munmap((char *)block + kept, block->bytes - kept);

@@ -2,7 +2,7 @@
  * since a system call for each object would hold a live process many times longer. */
 #pragma once
 
-#include "graph/numbering.h"
+#include "heap/numbering.h"
 #include "vm/window.h"
 
 typedef struct {

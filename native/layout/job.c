@@ -1,12 +1,19 @@
-#include "graph/job.h"
+#include "layout/job.h"
 
+#include <sched.h>
 #include <time.h>
 
 #include "base/limits.h"
 #include "base/thread.h"
-#include "heap/walk.h"
 
 enum { POLL_NANOSECONDS = HS_NANOS_PER_SECOND / 50 };
+
+size_t hs_walker_count(hs_probe *p) {
+    cpu_set_t cpus;
+    if (p->target->kind == HS_REMOTE || sched_getaffinity(0, sizeof cpus, &cpus) != 0)
+        return 1;
+    return hs_min((uint64_t)CPU_COUNT(&cpus), HS_MAX_WALKERS);
+}
 
 void hs_job_begin(hs_job *job, hs_probe *p, size_t workers) {
     *job = (hs_job){.probe = p,

@@ -1,7 +1,7 @@
 /* Marks what is reachable, on all the job's workers. */
 #pragma once
 
-#include "graph/scanner.h"
+#include "heap/scanner.h"
 
 /* Marks these objects and all that they lead to. For each granule, the edges of its newly marked
  * objects are added to `edge_counts`. `scanned` is a second bitmap like the marks, to be kept

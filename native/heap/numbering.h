@@ -4,7 +4,7 @@
 #pragma once
 
 #include "gc/regions.h"
-#include "graph/job.h"
+#include "layout/job.h"
 
 enum { HS_GRANULE_SHIFT = 20, HS_GRANULE = 1 << HS_GRANULE_SHIFT };
 

@@ -1,4 +1,4 @@
-#include "graph/numbering.h"
+#include "heap/numbering.h"
 
 #include <inttypes.h>
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "gc/forwarding.h"
-#include "graph/heap_bytes.h"
 #include "heap/edges.h"
+#include "heap/heap_bytes.h"
 #include "heap/roots.h"
 #include "heap/walk.h"
 

@@ -1,4 +1,4 @@
-#include "graph/heap_bytes.h"
+#include "heap/heap_bytes.h"
 
 typedef struct {
     hs_job *job;
