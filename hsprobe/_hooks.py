@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from hsprobe._typing import Callable
 
 show_progress: Callable[[str, int, int], None] | None = None
 was_interrupted: Callable[[], bool] | None = None  # for a host that keeps Ctrl-C from Python

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hsprobe._core import Session

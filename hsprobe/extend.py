@@ -5,9 +5,9 @@ from __future__ import annotations
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Callable
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import Callable
 from hsprobe.checks import Evidence, error, error_unless, rule, unless, warning
 from hsprobe.commands import MODULES, Argument, Call, Command, register
 from hsprobe.commands.printer import Printer

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, Union
 
+from hsprobe._typing import BinaryIO, Union
 from hsprobe.errors import InputError
 
-StrPath = Union[str, "os.PathLike[str]"]
+StrPath = Union[str, os.PathLike[str]]
 
 
 def _create(folder: str) -> tuple[int, str | None]:

@@ -7,10 +7,10 @@ import weakref
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe._version import __version__
 from hsprobe.errors import InputError, UnavailableError
 from hsprobe.files import cache_folder, output_file

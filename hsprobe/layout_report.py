@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import warnings
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Callable
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING, Callable
 from hsprobe.errors import Error, PartialResultWarning
 from hsprobe.layout import extract_profile, wanted_names
 from hsprobe.records import Result

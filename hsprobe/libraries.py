@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from hsprobe._dataclasses import dataclass
 from hsprobe.records import Address, Result
 
 

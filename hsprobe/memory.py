@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING, NamedTuple
 from hsprobe.errors import Error, UnavailableError
 from hsprobe.nmt import Nmt
 from hsprobe.records import Problem, Result, human_size

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.memory import MemoryUsage, Row
 from hsprobe.records import Problem, Result
 from hsprobe.saved import Saved, load_saved

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Callable
 
 from hsprobe import _core
+from hsprobe._typing import Callable
 from hsprobe.errors import InputError
 from hsprobe.files import StrPath
 from hsprobe.search import Search

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.errors import InputError, UnavailableError
 from hsprobe.files import large_scratch_file, output_file
 from hsprobe.records import Problem, Result

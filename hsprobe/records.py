@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any, TypeVar, overload
 
+from hsprobe._dataclasses import dataclass, field_names
+from hsprobe._typing import Any, TypeVar, overload
 from hsprobe.errors import PartialResultWarning
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ class Result:
     def __post_init__(self) -> None:
         if self.problems:
             message = f"partial {type(self).__name__}; missing {self.problems[0]}"
-            warnings.warn(message, PartialResultWarning, stacklevel=4)
+            warnings.warn(message, PartialResultWarning, stacklevel=5)
 
 
 @dataclass(frozen=True)
@@ -99,8 +99,8 @@ def to_json(value: object) -> Any:
         return hex(value)
     if isinstance(value, float):
         return value if math.isfinite(value) else str(value)
-    if is_dataclass(value):
-        return {field.name: to_json(getattr(value, field.name)) for field in fields(value)}
+    if (names := field_names(value)) is not None:
+        return {name: to_json(getattr(value, name)) for name in names}
     if isinstance(value, Mapping):
         return {key: to_json(item) for key, item in value.items()}
     if isinstance(value, Sequence):

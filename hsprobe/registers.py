@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING, NamedTuple
 from hsprobe.errors import InputError
 from hsprobe.heap.addresses import HeapEffort, find_owners_of_all
 from hsprobe.records import Address, Problem, Result

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
-
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.records import Address, Result
 
 if TYPE_CHECKING:

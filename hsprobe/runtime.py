@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple, Union
 
+from hsprobe._dataclasses import dataclass, replace
+from hsprobe._typing import NamedTuple, Union
 from hsprobe.records import Address, Problem, Result, human_size
 
 # A long message is cut off before its last words, and the place in the source follows either.

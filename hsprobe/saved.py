@@ -7,8 +7,8 @@ import os
 import re
 import stat
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NoReturn
 
+from hsprobe._typing import TYPE_CHECKING, NoReturn
 from hsprobe.errors import InputError
 from hsprobe.records import Address
 from hsprobe.shortage import reason

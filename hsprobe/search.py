@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
+from hsprobe._dataclasses import dataclass, replace
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.errors import InputError
 
 if TYPE_CHECKING:

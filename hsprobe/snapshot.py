@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import time
-from dataclasses import dataclass
-from typing import Protocol
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import Protocol
 from hsprobe.context import Context
 from hsprobe.errors import Error
 from hsprobe.files import StrPath, large_scratch_file, output_file

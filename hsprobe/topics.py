@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import warnings
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from hsprobe import _core
+from hsprobe._dataclasses import replace
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.context import Context
 from hsprobe.errors import Error, PartialResultWarning
 from hsprobe.files import StrPath

@@ -7,8 +7,8 @@ import stat
 import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, BinaryIO, Callable
 
+from hsprobe._typing import TYPE_CHECKING, BinaryIO, Callable
 from hsprobe.errors import InputError
 from hsprobe.files import large_scratch_file, large_scratch_folder, output_file
 from hsprobe.shortage import reason

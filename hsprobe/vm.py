@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import TYPE_CHECKING
 
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.context import Context
 from hsprobe.files import StrPath as StrPath
 from hsprobe.files import output_file

@@ -6,11 +6,11 @@ import os
 import re
 import struct
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass, replace
+from hsprobe._typing import TYPE_CHECKING, Any, NamedTuple
 from hsprobe.errors import InputError
 from hsprobe.heap.addresses import HeapEffort, find_owners_of_all
 from hsprobe.layout_report import dwarf_of_type

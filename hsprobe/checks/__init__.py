@@ -6,9 +6,9 @@ import fnmatch
 import importlib
 import pkgutil
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Callable, TypeVar, cast
 
+from hsprobe._dataclasses import dataclass, field
+from hsprobe._typing import TYPE_CHECKING, Any, Callable, TypeVar, cast
 from hsprobe.errors import Error, InputError, UnavailableError
 from hsprobe.records import Address, Problem, Result
 from hsprobe.runtime import Activity

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.checks import Evidence, Violation, error, error_unless, rule
 from hsprobe.errors import UnavailableError
 

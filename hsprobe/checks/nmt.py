@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Callable
 
+from hsprobe._typing import Callable
 from hsprobe.checks import Evidence, Violation, error_unless, rule, warning
 from hsprobe.nmt import Nmt
 from hsprobe.nmt.records import Audit

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.classes.records import ANY_LOADER, ClassDetails, ClassFiles, ClassList
 from hsprobe.errors import InputError
 

@@ -7,9 +7,9 @@ import re
 import struct
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
 
+from hsprobe._dataclasses import dataclass, replace
+from hsprobe._typing import TYPE_CHECKING, NamedTuple
 from hsprobe.classes.records import DeclaredMethod
 from hsprobe.classes.signatures import method_declaration
 from hsprobe.records import Address, Result

@@ -8,9 +8,9 @@ import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import BinaryIO
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import BinaryIO
 from hsprobe.classes.records import ClassFile, ClassFiles, ClassLoader
 from hsprobe.errors import InputError
 from hsprobe.files import StrPath, output_file

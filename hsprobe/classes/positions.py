@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
 from hsprobe import _core
+from hsprobe._dataclasses import replace
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.classes.records import ANY_LOADER
 from hsprobe.errors import InputError
 from hsprobe.stacks import Stacks

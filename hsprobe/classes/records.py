@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
 
+from hsprobe._dataclasses import dataclass, field
+from hsprobe._typing import TYPE_CHECKING, Any, NamedTuple
 from hsprobe.records import Address, Result
 
 if TYPE_CHECKING:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
+
+from hsprobe._typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from hsprobe.classes.records import ClassDetail, DeclaredMethod

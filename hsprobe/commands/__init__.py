@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import importlib
 from argparse import ArgumentTypeError, Namespace
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Callable, Generic, TypeVar
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING, Any, Callable, Generic, TypeVar
 from hsprobe.errors import InputError
 from hsprobe.records import Result
 from hsprobe.scripts import load_scripts

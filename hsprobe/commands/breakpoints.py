@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Callable
-
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING, Callable
 from hsprobe.commands import Argument, Call, Command, register
 from hsprobe.commands.printer import Printer
 from hsprobe.errors import InputError

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Union
-
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import Union
 from hsprobe.checks import Report, all_rules
 from hsprobe.commands import Argument, Call, Command, register
 from hsprobe.commands.printer import Printer, Styled

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands import Argument, Call, Command, register
 from hsprobe.commands.printer import Printer, Styled, harmless, human_size
 

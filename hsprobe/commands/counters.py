@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from hsprobe._dataclasses import dataclass
 from hsprobe.commands import Argument, Call, Command, register
 from hsprobe.commands.printer import Printer, Styled
 from hsprobe.errors import InputError

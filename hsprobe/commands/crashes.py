@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
+from hsprobe._dataclasses import replace
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands import FORCE, Argument, Call, Command, register
 from hsprobe.commands.printer import Printer, Styled, human_size
 

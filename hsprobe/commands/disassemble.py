@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands import Argument, Call, Command, positive, register
 from hsprobe.commands.places import THREAD_HELP, chosen_thread, is_expression, write_frame
 from hsprobe.commands.printer import Printer, Styled

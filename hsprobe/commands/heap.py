@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, cast
-
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass, replace
+from hsprobe._typing import TYPE_CHECKING, cast
 from hsprobe.commands import FORCE, Argument, Call, Command, positive, register
 from hsprobe.commands.objects import brief
 from hsprobe.commands.printer import Printer, Styled, human_size

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, TypeVar
 
+from hsprobe._typing import TYPE_CHECKING, TypeVar
 from hsprobe.commands import Argument, Call, Command, positive, register
 from hsprobe.commands.loaders import write_held_path
 from hsprobe.commands.printer import Printer, Styled, human_size

@@ -6,8 +6,8 @@ import re
 from argparse import ArgumentTypeError
 from collections import Counter
 from datetime import datetime
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands import FORCE, Argument, Call, Command, positive, register
 from hsprobe.commands.durations import duration
 from hsprobe.commands.printer import Printer, Styled, human_size

@@ -7,8 +7,8 @@ import re
 import struct
 from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
-from typing import Any
 
+from hsprobe._typing import Any
 from hsprobe.commands.printer import Printer, Styled
 from hsprobe.jfr.events import LARGEST, Event, Field, Struct
 from hsprobe.jfr.times import duration_text, to_datetime

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 from contextlib import nullcontext
-from dataclasses import dataclass
 
+from hsprobe._dataclasses import dataclass
 from hsprobe.commands import FORCE, Argument, Call, Command, register
 from hsprobe.commands.printer import Printer
 from hsprobe.errors import InputError

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands import Argument, Call, Command, positive, register
 from hsprobe.commands.paths import write_steps
 from hsprobe.commands.printer import Printer, Styled, human_size

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from argparse import ArgumentTypeError
-from dataclasses import replace
 
+from hsprobe._dataclasses import replace
 from hsprobe.commands import Argument, Call, Command, register
 from hsprobe.commands.printer import Printer, human_size
 from hsprobe.errors import InputError

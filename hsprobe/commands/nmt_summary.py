@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands.printer import Printer
 from hsprobe.nmt.summary import Counter, Mapped, Space, Summary, TagSummary
 

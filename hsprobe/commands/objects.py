@@ -5,9 +5,9 @@ from __future__ import annotations
 import codecs
 import re
 import sys
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands import Argument, Call, Command, positive, register
 from hsprobe.commands.printer import Printer, Styled, human_size
 from hsprobe.errors import Error

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Sequence
-from typing import Any, NoReturn
 
+from hsprobe._typing import Any, NoReturn
 from hsprobe.commands import Argument, Command, commands
 from hsprobe.errors import InputError
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands import Argument, Call, Command, register
 from hsprobe.commands.objects import brief, key_text
 from hsprobe.commands.printer import Printer, Styled

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Callable
 
+from hsprobe._typing import Callable
 from hsprobe.records import human_size as human_size
 from hsprobe.text import harmless as harmless
 

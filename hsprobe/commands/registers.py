@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import signal
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands import Argument, Call, Command, positive, register
 from hsprobe.commands.objects import summary
 from hsprobe.commands.places import THREAD_HELP, chosen_thread, explain, write_frame

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import shlex
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands import FORCE, Argument, Call, Command, positive, register
 from hsprobe.commands.printer import Printer, Styled
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands import FORCE, Argument, Call, Command, register
 from hsprobe.commands.printer import Printer, Styled
 

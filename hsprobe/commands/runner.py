@@ -9,9 +9,9 @@ from abc import ABC, abstractmethod
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from typing import Any
 
 from hsprobe import _hooks
+from hsprobe._typing import Any
 from hsprobe.commands import Call, Command
 from hsprobe.commands.parsing import Grammar, HelpWanted
 from hsprobe.commands.partial import sentences

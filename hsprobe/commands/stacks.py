@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
 
+from hsprobe._typing import TYPE_CHECKING, Any
 from hsprobe.commands import Argument, Call, Command, register
 from hsprobe.commands.printer import Printer, Styled
 from hsprobe.commands.stacks_dated import read_dated

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.commands import Call, Command, register
 from hsprobe.commands.printer import Printer, Styled
 from hsprobe.waits.text import POOL_HEADINGS, group_lines, pool_row, states_line

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Callable
 
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING, Callable
 from hsprobe.crash import aborts, faults, in_vm, lifetimes
 from hsprobe.crash.records import Crash, Finding, Signature
 from hsprobe.crash.scene import Scene, name_of, without_what

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.crash.records import Finding
 from hsprobe.crash.scene import optional
 from hsprobe.malloc import Malloc

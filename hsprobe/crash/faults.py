@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.crash.records import Finding
 from hsprobe.crash.scene import name_of, optional
 from hsprobe.heap.owners import find_owners

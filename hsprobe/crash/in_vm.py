@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING
 
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.crash.records import Finding
 from hsprobe.crash.scene import optional
 from hsprobe.heap import Heap

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.crash.records import Finding
 from hsprobe.crash.scene import name_of, optional
 from hsprobe.heap import Heap

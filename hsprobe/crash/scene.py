@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 import warnings
 from collections import Counter
-from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
-from typing import TYPE_CHECKING, Callable, TypeVar
 
 from hsprobe import _core
+from hsprobe._dataclasses import replace
+from hsprobe._typing import TYPE_CHECKING, Callable, TypeVar
 from hsprobe.errors import Error, PartialResultWarning
 from hsprobe.stacks import Stacks
 from hsprobe.stacks.roles import function_of, is_programs_java, is_runtime, is_vm, module_of

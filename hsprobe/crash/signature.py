@@ -5,8 +5,8 @@ from __future__ import annotations
 import hashlib
 import re
 from itertools import dropwhile
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.crash.aborts import is_heap_damage
 from hsprobe.crash.scene import short_name
 from hsprobe.stacks.roles import function_of, is_programs_java, is_runtime, is_vm, module_of

@@ -5,9 +5,9 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterable
 from enum import IntEnum
-from typing import TYPE_CHECKING, NamedTuple
 
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING, NamedTuple
 from hsprobe.errors import Error, UnavailableError
 from hsprobe.heap.owners import in_malloc
 from hsprobe.records import Problem

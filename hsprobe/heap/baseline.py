@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 
+from hsprobe._dataclasses import dataclass
 from hsprobe.errors import InputError
 from hsprobe.saved import decode, load_saved, read_saved
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING, Any
 from hsprobe.heap.views import TYPE_NAMES
 from hsprobe.records import Result
 

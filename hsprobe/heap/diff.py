@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Protocol
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass, replace
+from hsprobe._typing import TYPE_CHECKING, Protocol
 from hsprobe.heap.baseline import Counts
 from hsprobe.heap.holders import HeldPath, Holder
 from hsprobe.heap.views import TYPE_NAMES

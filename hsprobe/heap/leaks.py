@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from itertools import dropwhile
-from typing import Any
 
+from hsprobe._dataclasses import dataclass, replace
+from hsprobe._typing import Any
 from hsprobe.heap.holders import HeldPath
 from hsprobe.heap.paths import RootFrame, Step
 from hsprobe.heap.views import View, type_name

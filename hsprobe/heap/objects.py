@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Callable
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass, field
+from hsprobe._typing import TYPE_CHECKING, Any, Callable
 from hsprobe.heap.batches import BATCH_SIZE, Batch, Entries, JavaClass
 from hsprobe.heap.views import value_of
 from hsprobe.records import Address, Result

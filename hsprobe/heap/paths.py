@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from hsprobe._dataclasses import dataclass
 from hsprobe.heap.views import View
 from hsprobe.records import Address, Result
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from hsprobe._dataclasses import dataclass
 from hsprobe.heap.paths import RootPath as RootPath
 from hsprobe.heap.paths import Step as Step
 from hsprobe.heap.views import TYPE_NAMES as TYPE_NAMES

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import repeat
-from typing import Union
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import Union
 from hsprobe.records import Address, Problem, Result
 
 Cell = Union[Address, int, float, str, None]

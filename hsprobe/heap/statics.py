@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import difflib
 import re
-from typing import TYPE_CHECKING, Any
 
+from hsprobe._typing import TYPE_CHECKING, Any
 from hsprobe.errors import InputError
 from hsprobe.heap.objects import JavaObject
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass
 from hsprobe.heap.retained import Retainer
 from hsprobe.records import Result
 from hsprobe.stacks.records import Thread

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import struct
-from dataclasses import dataclass
-from typing import Any, Union
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import Any, Union
 from hsprobe.records import Address, Result
 
 Primitive = Union[bool, int, float, str]

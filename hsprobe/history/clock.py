@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from datetime import datetime, timezone
+
+from hsprobe._dataclasses import dataclass
 
 
 @dataclass(frozen=True)

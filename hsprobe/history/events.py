@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import NamedTuple
 
+from hsprobe._dataclasses import dataclass, replace
+from hsprobe._typing import NamedTuple
 from hsprobe.errors import InputError
 from hsprobe.history.clock import Clock
 from hsprobe.records import Address, Problem, Result

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Union
 
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING, Union
 from hsprobe.errors import InputError
 
 if TYPE_CHECKING:

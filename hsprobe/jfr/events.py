@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, Callable, ClassVar, overload
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass, replace
+from hsprobe._typing import TYPE_CHECKING, Any, Callable, ClassVar, overload
 from hsprobe.errors import CorruptError, InputError
 from hsprobe.files import scratch_file
 from hsprobe.jfr.recovery import recover

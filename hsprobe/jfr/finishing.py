@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.errors import InputError
 from hsprobe.files import output_file
 from hsprobe.jfr.recovery import Dump, Parts, quietly, refuse_to_replace

@@ -9,11 +9,11 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, BinaryIO
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass, field
+from hsprobe._typing import TYPE_CHECKING, BinaryIO
 from hsprobe.errors import InputError, PartialResultWarning
 from hsprobe.files import output_file
 from hsprobe.jfr.repository import Chunk, Ignored, Selection, candidate_files, select_chunks

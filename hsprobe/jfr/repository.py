@@ -8,9 +8,9 @@ import struct
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from typing import BinaryIO
 
+from hsprobe._dataclasses import dataclass, field
+from hsprobe._typing import BinaryIO
 from hsprobe.errors import InputError
 from hsprobe.jfr.times import MILLISECOND, SECOND, time_text
 from hsprobe.records import Problem, Result

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import Any
 from hsprobe.records import Address, Problem, Result
 from hsprobe.stacks.records import CompileTask, Method
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.errors import InputError
 from hsprobe.malloc.arenas import Arenas, read_arenas
 from hsprobe.malloc.leaks import Leaks

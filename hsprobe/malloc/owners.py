@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.heap.holders import HeldPath
 from hsprobe.records import Address, Problem, Result
 from hsprobe.saved import load_saved

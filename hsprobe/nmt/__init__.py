@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from itertools import islice
-from typing import TYPE_CHECKING, Protocol
 
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING, Protocol
 from hsprobe.errors import InputError
 from hsprobe.nmt.summary import Summary, summarize
 

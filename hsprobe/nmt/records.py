@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
+from hsprobe._dataclasses import dataclass
 from hsprobe.nmt.summary import TagSummary
 from hsprobe.records import Address, Location, Problem, Result
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass, replace
+from hsprobe._typing import NamedTuple
 from hsprobe.errors import CorruptError
 from hsprobe.records import Address, Problem, Result
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.errors import Error
 from hsprobe.records import Problem
 from hsprobe.refs.records import Consumer, Finalizers, Registered

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
+from hsprobe._dataclasses import dataclass, field
 from hsprobe.records import Address, Problem, Result
 
 

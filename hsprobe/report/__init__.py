@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-
+from hsprobe._dataclasses import replace
+from hsprobe._typing import TYPE_CHECKING, Any
 from hsprobe.report.conclusions import conclude
 from hsprobe.report.heap import CLASSES
 from hsprobe.report.records import Triage

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from hsprobe._dataclasses import replace
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.report.section import Block
 from hsprobe.report.sources import SECTIONS
 

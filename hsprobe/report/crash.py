@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.report.records import Conclusion, Rank, Triage
 from hsprobe.report.section import Block, Reader, Section
 

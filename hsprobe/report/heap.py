@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
+from hsprobe._dataclasses import replace
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.records import Problem, human_size
 from hsprobe.report.records import GcState
 from hsprobe.report.section import Block, Reader, Section

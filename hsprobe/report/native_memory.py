@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.report.section import Block, Reader, Section
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Callable, Generic, TypeVar, cast
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING, Any, Callable, Generic, TypeVar, cast
 from hsprobe.errors import Error, UnavailableError
 from hsprobe.records import Problem, Result
 

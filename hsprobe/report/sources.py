@@ -6,8 +6,8 @@ A section's name is a field of `Triage`. A source reads those fields alone, neve
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Callable
 
+from hsprobe._typing import Any, Callable
 from hsprobe.report import (
     consistency,
     crash,

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.errors import UnreadableError
 from hsprobe.refs.finalizers import consumers_in
 from hsprobe.report.locks import awaited_locks

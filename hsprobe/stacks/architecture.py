@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from hsprobe._typing import NamedTuple
 
 
 class Architecture(NamedTuple):

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from hsprobe._dataclasses import dataclass
 from hsprobe.records import Address, Location, Result
 from hsprobe.stacks.records import Frame, Method
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Callable
+from hsprobe._typing import Callable
 
 # The kernel's id of the thread that the user has selected.
 selected_thread: Callable[[], int | None] = lambda: None  # noqa: E731

@@ -12,8 +12,8 @@ import struct
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import NamedTuple, Union
 
+from hsprobe._typing import NamedTuple, Union
 from hsprobe.stacks.architecture import Architecture
 from hsprobe.stacks.backtraces import Backtrace, MixedFrame
 from hsprobe.stacks.pointers import NamedCode

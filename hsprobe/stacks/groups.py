@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import Any, NamedTuple
 from hsprobe.records import Address, Result
 from hsprobe.stacks.backtraces import Backtrace
 from hsprobe.stacks.records import Collection, Deadlock, Frame, Lock, Thread

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import NamedTuple
 from hsprobe.records import Address, Result
 
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING, Any
 from hsprobe.records import Address, Result
 
 if TYPE_CHECKING:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from typing import NamedTuple
+
+from hsprobe._typing import NamedTuple
 
 LONGEST_CYCLE = 16
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import Any
 from hsprobe.records import Address, Problem, Result
 from hsprobe.runtime import signal_name
 from hsprobe.stacks.backtraces import Backtrace, MixedFrame

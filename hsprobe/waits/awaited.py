@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.waits import lenders
 from hsprobe.waits.activity import INPUT, IO, is_plumbing, short_class
 from hsprobe.waits.evidence import Start, field, length, number

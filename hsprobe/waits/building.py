@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from hsprobe import _core
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.errors import UnreadableError
 from hsprobe.history import History
 from hsprobe.stacks import Stacks

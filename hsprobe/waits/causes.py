@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.waits import cycles, holders, loops, shortages, stalls
 from hsprobe.waits.findings import Finding, clause, pool_summary, queue_line
 from hsprobe.waits.model import (

@@ -6,10 +6,10 @@ import re
 from array import array
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hsprobe import _core
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING, Any, NamedTuple
 from hsprobe.classes import Classes
 from hsprobe.errors import Error
 from hsprobe.heap import Heap

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.waits.activity import frame_text, is_plumbing
 from hsprobe.waits.model import Actor, Resource, ThreadPool, Vertex, by_place, counted, some
 

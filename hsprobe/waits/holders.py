@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice, takewhile
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.waits.activity import INPUT, IO, is_jdk
 from hsprobe.waits.cycles import step
 from hsprobe.waits.findings import (

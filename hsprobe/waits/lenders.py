@@ -5,8 +5,8 @@ None of them names a holder, so every link here is inferred."""
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
+from hsprobe._typing import TYPE_CHECKING, NamedTuple
 from hsprobe.waits.activity import is_plumbing, short_class
 from hsprobe.waits.evidence import Start, elements, field, number
 from hsprobe.waits.model import Actor, Resource, counted

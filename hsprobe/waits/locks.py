@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.waits.activity import short_class
 from hsprobe.waits.evidence import field
 from hsprobe.waits.model import Actor, Resource

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.waits.activity import frame_text, short_class, short_method
 from hsprobe.waits.evidence import field
 from hsprobe.waits.findings import ONE_STOP, Finding, doing_lines, sentence

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
 
+from hsprobe._dataclasses import dataclass, field
+from hsprobe._typing import TYPE_CHECKING, NamedTuple
 from hsprobe.waits.activity import PHRASES, Activity, frame_text, short_method
 from hsprobe.waits.evidence import NativeWait, Start
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.waits.activity import INPUT, is_plumbing
 from hsprobe.waits.evidence import elements, field, length, number
 from hsprobe.waits.model import Actor, ThreadPool

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.waits.activity import PHRASES, frame_text, is_plumbing
 from hsprobe.waits.findings import Finding, caller_of, working
 from hsprobe.waits.model import (

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.waits.activity import INPUT, IO, is_plumbing
 from hsprobe.waits.cycles import PINNING, carriers_lines, carriers_summary, step
 from hsprobe.waits.evidence import field

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.waits.activity import is_jdk
 from hsprobe.waits.findings import ONE_STOP, Finding, doing_lines, sentence
 from hsprobe.waits.model import Actor, Resource, behind, count_threads, counted, some

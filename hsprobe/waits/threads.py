@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar
 
+from hsprobe._dataclasses import dataclass, field
+from hsprobe._typing import TYPE_CHECKING, TypeVar
 from hsprobe.waits import evidence
 from hsprobe.waits.activity import INPUT, IO, Activity, activity_of
 from hsprobe.waits.evidence import Evidence, NativeWait, NativeWaits, Start

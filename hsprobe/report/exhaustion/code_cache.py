@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.records import human_size
 from hsprobe.report.exhaustion import readings
 from hsprobe.report.exhaustion.failures import failures, rank_of, said

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.report.exhaustion import limits
 from hsprobe.report.exhaustion.failures import failures, rank_of, said
 from hsprobe.report.exhaustion.records import NEARLY_ALL, Finding, Usage

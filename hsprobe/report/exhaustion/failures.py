@@ -10,9 +10,9 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
+from hsprobe._dataclasses import dataclass, replace
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.errors import Error, PartialResultWarning
 from hsprobe.report.exhaustion import readings
 from hsprobe.report.heap import CLASSES

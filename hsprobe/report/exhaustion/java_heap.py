@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from hsprobe._dataclasses import replace
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.heap.leaks import holder_in_words
 from hsprobe.heap.views import type_name
 from hsprobe.records import human_size

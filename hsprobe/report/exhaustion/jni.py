@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.heap.views import type_name
 from hsprobe.report.exhaustion import readings
 from hsprobe.report.exhaustion.records import NEARLY_ALL, Finding, Usage

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.errors import UnavailableError
 from hsprobe.report.exhaustion import readings
 from hsprobe.report.exhaustion.java_heap import is_filling

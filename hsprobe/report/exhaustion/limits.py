@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import resource
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.records import human_size
 from hsprobe.report.native_memory import MEMORY
 from hsprobe.report.stop import STOP

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.heap.leaks import path_in_words
 from hsprobe.records import human_size
 from hsprobe.report.exhaustion.failures import failures

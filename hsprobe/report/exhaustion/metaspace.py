@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
+from hsprobe._dataclasses import dataclass, field
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.heap.leaks import path_in_words
 from hsprobe.records import human_size
 from hsprobe.report.exhaustion import readings

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.report.exhaustion import readings
 from hsprobe.report.exhaustion.failures import failures, rank_of, trace_of
 from hsprobe.report.exhaustion.records import Finding, counted

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from hsprobe._dataclasses import dataclass
 from hsprobe.records import human_size
 from hsprobe.report.records import Conclusion
 

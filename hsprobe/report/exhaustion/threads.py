@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from hsprobe._dataclasses import dataclass
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.records import human_size
 from hsprobe.report.exhaustion import limits, readings
 from hsprobe.report.exhaustion.failures import failures, own_frame, rank_of, said

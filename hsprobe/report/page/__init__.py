@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from hsprobe._typing import TYPE_CHECKING
 from hsprobe.report.blocks import Block, blocks
 from hsprobe.report.page.elements import add
 from hsprobe.report.page.style import STYLE

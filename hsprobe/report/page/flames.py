@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
+from hsprobe._typing import TYPE_CHECKING, NamedTuple
 from hsprobe.report.page.elements import COLOURS, add, figure, legend, without_package
 
 if TYPE_CHECKING:

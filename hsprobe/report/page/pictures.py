@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Callable
 
+from hsprobe._typing import TYPE_CHECKING, Callable
 from hsprobe.errors import Error
 from hsprobe.report.page import charts
 from hsprobe.report.page.elements import add, figure

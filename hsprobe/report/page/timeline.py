@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
+from hsprobe._typing import TYPE_CHECKING, NamedTuple
 from hsprobe.report.page.elements import COLOURS, add, figure
 
 if TYPE_CHECKING:

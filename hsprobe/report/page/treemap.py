@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
+from hsprobe._typing import TYPE_CHECKING, NamedTuple
 from hsprobe.heap.views import type_name
 from hsprobe.records import human_size
 from hsprobe.report.page.elements import COLOURS, add, figure, without_package
