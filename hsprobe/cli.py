@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import errno
+import gc
 import io
 import os
-import signal
 import sys
-from argparse import Namespace
 from collections.abc import Sequence
 
 import hsprobe
-from hsprobe.commands import Argument
+from hsprobe._typing import TYPE_CHECKING
+from hsprobe.commands import Argument, Namespace
 from hsprobe.commands.parsing import Grammar
 from hsprobe.commands.runner import COMPLETE, NO_ANSWER, FrontEnd, search_of
 from hsprobe.errors import Error, InputError, NoTargetError
 from hsprobe.graph_cache import GraphCache
 from hsprobe.opening import search_process
 from hsprobe.vm import Vm, search_core
+
+if TYPE_CHECKING:
+    import signal
+else:
+    import _signal as signal  # the same without enums, which are slow to load
 
 OWN_USES = {
     "gdb|lldb [ARGS...]": "start that debugger with the `jvm` command loaded",
@@ -62,7 +67,7 @@ class Shell(FrontEnd):
         if options.core is None:
             return search_process(options.pid, search_of(options))
         search = search_of(options)
-        self._graph_cache = GraphCache(options.core, search)
+        self._graph_cache = GraphCache(options.core, vars(search))
         vm = search_core(options.core, search, options.keep_core)
         self._graph_cache.offer(vm._session)
         return vm
@@ -145,4 +150,6 @@ def main() -> int:
     except Error as error:
         shell.say(str(error))
         return NO_ANSWER
+    finally:
+        gc.freeze()  # or Python would search everything for cycles as it exits
     return COMPLETE

@@ -29,7 +29,7 @@ class Answer(Result):
 def _run(function: Function, call: Call) -> Answer:
     with warnings.catch_warnings(record=True) as caught, blaming_scripts():
         warnings.simplefilter("always", PartialResultWarning)
-        value = function(call.vm, call.options)
+        value = function(call.vm, Namespace(**vars(call.options)))
         value = list(value) if isinstance(value, Iterator) else value
     try:
         value = to_json(value)

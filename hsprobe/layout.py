@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import weakref
 import zlib
+from _weakref import proxy  # `weakref` is slow to import
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -18,6 +18,7 @@ from hsprobe.shortage import reason
 
 if TYPE_CHECKING:
     from hsprobe.files import StrPath
+    from hsprobe.runtime import TopicLayout
 
 BUNDLED = os.path.join(os.path.dirname(__file__), "layouts")
 LARGEST_PROFILE = 16 << 20
@@ -30,10 +31,15 @@ class DebugInfo:
     path: str | None
 
 
+@dataclass(frozen=True)
+class Fits:
+    topics: tuple[TopicLayout, ...]
+
+
 def read_profile(path: StrPath) -> str:
     try:
-        with open(path, encoding="utf-8-sig") as file:
-            text = file.read(LARGEST_PROFILE + 1)
+        with open(path, encoding="utf-8") as file:
+            text = file.read(LARGEST_PROFILE + 1).removeprefix("\ufeff")
     except OSError as error:
         raise InputError(f"cannot read the layout {os.fspath(path)}: {reason(error)}") from None
     except UnicodeDecodeError:
@@ -99,7 +105,7 @@ class Layouts:
         self.profile, self.debug_dirs = profile, tuple(debug_dirs)
         self.exact = False  # they are this very build's DWARF
         self._source: str | None = None
-        session.set_layouts(weakref.proxy(self))  # weak, as no collector sees into a Session
+        session.set_layouts(proxy(self))  # weak, as no collector sees into a Session
         if profile is not None:
             self._supply(os.fspath(profile), read_profile(profile), exact=False)
             self._source = f"the profile {os.fspath(profile)}"
@@ -116,6 +122,11 @@ class Layouts:
             except UnavailableError as error:
                 self._source = f"{self._load_bundled()}, since {error}"
         return self._source
+
+    def of_topics(self) -> tuple[TopicLayout, ...]:
+        """Have most topics choose their profiles. DWARF leaves nothing to choose."""
+        self.load()
+        return () if self.exact else _core.describe_fits(self._session).topics
 
     def _supply(self, origin: str, text: str, *, exact: bool, parse_now: bool = True) -> None:
         _core.supply_profile(self._session, os.fsencode(origin), text.encode(), exact, parse_now)

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-import re
-import struct
 from collections.abc import Iterator
 
 from hsprobe._dataclasses import dataclass, replace
-from hsprobe._typing import NamedTuple, Union
+from hsprobe._typing import Union
 from hsprobe.records import Address, Problem, Result, human_size
 
 # A long message is cut off before its last words, and the place in the source follows either.
-ABORTING = re.compile(r"(\bSaw [^\s:,]+): .*?(, aborting(?: \([^()]*\))?|(?: \([^()]*\))?)\Z", re.S)
+ABORTING = r"(?s)(\bSaw [^\s:,]+): .*?(, aborting(?: \([^()]*\))?|(?: \([^()]*\))?)\Z"
 
 FlagValue = Union[bool, int, float, str, None]
 
 
-def signal_name(number: int) -> str:
-    import signal
+# Linux's, from 1 on.
+SIGNALS = (
+    "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP "
+    "TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS"
+)
 
-    return next((each.name for each in signal.Signals if each == number), str(number))
+
+def signal_name(number: int) -> str:
+    name = {**dict(enumerate(SIGNALS.split(), 1)), 34: "RTMIN", 64: "RTMAX"}.get(number)
+    return f"SIG{name}" if name else str(number)
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,9 @@ class State(Result):
 
     def without_message(self) -> State:
         """Newer JDKs quote the exception's message when -XX:AbortVMOnException ends them."""
-        crash = self.crash and ABORTING.sub(r"\1\2", self.crash)
+        import re
+
+        crash = self.crash and re.sub(ABORTING, r"\1\2", self.crash)
         return replace(self, crash=crash)
 
     def stop(self, identity: Identity) -> tuple[str, str]:
@@ -167,13 +173,16 @@ def flag_from_text(name: str, type: str, origin: str, text: str | None) -> Flag:
     elif type == "bool":
         value = text == "true"
     elif type == "double":
+        import struct
+
         (value,) = struct.unpack(">d", bytes.fromhex(text))
     else:
         value = int(text)
     return Flag(name, type, value, origin)
 
 
-class Property(NamedTuple):
+@dataclass(frozen=True)
+class Property:
     name: str
     value: str
 
@@ -187,7 +196,7 @@ class Properties(Result):
 
 
 def properties_from_pairs(pairs: tuple[Property, ...], problems: tuple[Problem, ...]) -> Properties:
-    return Properties(problems, dict(sorted(pairs)))
+    return Properties(problems, dict(sorted((each.name, each.value) for each in pairs)))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
-import resource
+import resource  # now, as it could not be loaded in a shortage
 
 
 def memory_shortage() -> str:

@@ -65,9 +65,7 @@ class Topics:
 
     def info(self) -> Info:
         """What VM this is, why it stopped, and which layouts each topic uses."""
-        from hsprobe.layout_report import topic_layouts
-
-        source, topics = self.layouts.load(), topic_layouts(self._context)
+        source, topics = self.layouts.load(), self.layouts.of_topics()
         state = self.state()
         info = Info(**vars(self.identity), **vars(state), layout_source=source, layouts=topics)
         with suppress(Error), warnings.catch_warnings():  # `flags` says which of them are lost

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import stat
-import weakref
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -56,6 +55,7 @@ class PackedFiles:
     def _make_folder(self) -> str:
         import shutil
         import tempfile
+        import weakref
 
         folder = os.path.abspath(tempfile.mkdtemp(prefix="hsprobe-", dir=large_scratch_folder()))
         self._remove = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)

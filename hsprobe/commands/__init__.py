@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
-from argparse import ArgumentTypeError, Namespace
 from functools import cached_property
 
 from hsprobe._dataclasses import dataclass
@@ -13,8 +11,12 @@ from hsprobe.records import Result
 from hsprobe.scripts import load_scripts
 
 if TYPE_CHECKING:
+    from argparse import Namespace as Namespace
+
     from hsprobe.commands.printer import Printer
     from hsprobe.vm import Vm
+else:
+    from types import SimpleNamespace as Namespace
 
 R = TypeVar("R", bound=Result)
 
@@ -65,10 +67,30 @@ class Argument:
     def __init__(self, *names: str, **settings: Any) -> None:
         self.names = names
         self.settings = settings
+        self.action = settings.get("action", "store")
+
+    @property
+    def dest(self) -> str:
+        """The name that its value has among the options."""
+        name = next((each for each in self.names if each.startswith("--")), self.names[0])
+        derived = name.lstrip("-").replace("-", "_") if name.startswith("-") else name
+        return str(self.settings.get("dest", derived))
+
+    @property
+    def is_plain_option(self) -> bool:
+        """It may be left out, and then simply has its default."""
+        return (
+            self.names[0].startswith("-")
+            and self.action in ("store", "store_true", "append")
+            and not self.settings.get("required")
+            and self.settings.get("default") != "==SUPPRESS=="  # argparse.SUPPRESS
+        )
 
 
 def positive(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) < 1 << 63:
+        from argparse import ArgumentTypeError
+
         raise ArgumentTypeError(f"`{text}` is not a positive number")
     return int(text)
 
@@ -117,7 +139,7 @@ def commands(first_word: str | None = None) -> list[Command[Any]]:
     """Those that begin with the word, or all, by name."""
     for word, modules in MODULES.items():
         for module in modules.split() if first_word in (None, word) else ():
-            importlib.import_module(f"{__name__}.{module}")
+            __import__(f"{__name__}.{module}")
     load_scripts()
     names = [name for name in sorted(_commands) if first_word in (None, name.split()[0])]
     return [_commands[name] for name in names]

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import argparse
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from hsprobe._typing import Any, NoReturn
-from hsprobe.commands import Argument, Command, commands
+from hsprobe._typing import Any
+from hsprobe.commands import Argument, Command, Namespace, commands
 from hsprobe.errors import InputError
 
 # These go before or after the command's name.
@@ -30,15 +29,6 @@ class HelpWanted(Exception):
     """Carries the text."""
 
 
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, prog: str, arguments: Sequence[Argument], summary: str = "") -> None:
-        super().__init__(prog, description=summary, add_help=False, allow_abbrev=False)
-        self.actions = [self.add_argument(*each.names, **each.settings) for each in arguments]
-
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}. See `{self.prog} --help`")
-
-
 class Grammar:
     """The command line of one front end, which may have options of its own."""
 
@@ -47,8 +37,8 @@ class Grammar:
         self._common = (*own, *COMMON)
         self._usage = usage or f"usage: {prog} COMMAND [OPTIONS]"
 
-    def parse(self, words: Sequence[str]) -> tuple[Command[Any], argparse.Namespace]:
-        options, rest = _Parser(self.prog, self._common).parse_known_args(words)
+    def parse(self, words: Sequence[str]) -> tuple[Command[Any], Namespace]:
+        options, rest = self._take_common(words)
         if rest[:1] == ["help"] or not rest:
             options.help, rest = True, rest[1:]
         group = commands(rest[0] if rest else None)
@@ -60,16 +50,43 @@ class Grammar:
         if not command:
             choices = ", ".join(each.name.split()[-1] for each in group)
             raise InputError(f"`{rest[0]}` must be followed by one of: {choices}")
-        parser = _Parser(f"{self.prog} {command.name}", command.arguments)
-        return command, parser.parse_args(rest[len(command.name.split()) :], options)
+        rest = rest[len(command.name.split()) :]
+        if not rest and all(each.is_plain_option for each in command.arguments):
+            return command, Namespace(**{**_defaults(command.arguments), **vars(options)})
+        from hsprobe.commands.own_arguments import Parser
+
+        parser = Parser(f"{self.prog} {command.name}", command.arguments)
+        return command, parser.parse_args(rest, options)
+
+    def _take_common(self, words: Sequence[str]) -> tuple[Namespace, list[str]]:
+        """The options that every command has, and the other words. These are plain options, and
+        argparse would take as long to load as `info` takes to answer."""
+        by_name = {name: each for each in self._common for name in each.names}
+        values, rest, remaining = _defaults(self._common), [], iter(words)
+        for word in remaining:
+            name, equals, text = word.partition("=")
+            option = by_name.get(name)
+            if option is None:
+                rest += [word, *remaining] if word == "--" else [word]
+                continue
+            try:
+                value = _value(option, text if equals else None, remaining)
+            except InputError as error:
+                names = "/".join(option.names)
+                raise InputError(f"argument {names}: {error}. See `{self.prog} --help`") from None
+            values[option.dest] = (
+                [*(values[option.dest] or ()), value] if option.action == "append" else value
+            )
+        return Namespace(**values), rest
 
     def address_options(self, command: Command[Any]) -> list[str]:
-        actions = _Parser(self.prog, command.arguments).actions
-        return [action.dest for action in actions if action.metavar == "ADDR"]
+        return [each.dest for each in command.arguments if each.settings.get("metavar") == "ADDR"]
 
     def help(self, command: Command[Any]) -> str:
+        from hsprobe.commands.own_arguments import Parser
+
         arguments = (*command.arguments, *self._common)
-        return _Parser(f"{self.prog} {command.name}", arguments, command.summary).format_help()
+        return Parser(f"{self.prog} {command.name}", arguments, command.summary).format_help()
 
     def overview(self, listed: Sequence[Command[Any]]) -> str:
         options = [
@@ -84,7 +101,7 @@ class Grammar:
     def complete(self, before: Sequence[str], partial: str) -> list[str]:
         """The words that could stand where `partial` does."""
         try:
-            _, rest = _Parser(self.prog, self._common).parse_known_args(before)
+            _, rest = self._take_common(before)
         except InputError:
             return []
         rest = rest[rest[:1] == ["help"] :]
@@ -92,7 +109,7 @@ class Grammar:
         command = _match(group, rest)
         arguments = (*(command.arguments if command else ()), *self._common)
         pending = [each for each in arguments if before and before[-1] in each.names]
-        if pending and pending[0].settings.get("action") != "store_true":
+        if pending and pending[0].action != "store_true":
             choices = set(pending[0].settings.get("choices", ()))
         elif partial.startswith("-"):
             choices = {name for each in arguments for name in each.names if name.startswith("--")}
@@ -100,6 +117,41 @@ class Grammar:
             names = (each.name.split() for each in group)
             choices = {name[len(rest)] for name in names if name[:-1] == rest or not rest}
         return sorted(choice for choice in choices if choice.startswith(partial))
+
+
+def _defaults(options: Sequence[Argument]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for each in options:
+        value = each.settings.get("default", False if each.action == "store_true" else None)
+        values.setdefault(each.dest, _converted(each, value) if isinstance(value, str) else value)
+    return values
+
+
+def _value(option: Argument, attached: str | None, following: Iterator[str]) -> object:
+    """`attached` came after an equals sign."""
+    if option.action == "store_true":
+        if attached is not None:
+            raise InputError(f"ignored explicit argument {attached!r}")
+        return True
+    text = next(following, "--") if attached is None else attached
+    is_option = text[:1] == "-" and text[1:2] not in "0123456789." and " " not in text
+    if attached is None and is_option:
+        raise InputError("expected one argument")
+    return _converted(option, text)
+
+
+def _converted(option: Argument, text: str) -> object:
+    convert = option.settings.get("type", str)
+    try:
+        return convert(text)
+    except (TypeError, ValueError):
+        raise InputError(f"invalid {convert.__name__} value: {text!r}") from None
+    except Exception as error:
+        from argparse import ArgumentTypeError
+
+        if not isinstance(error, ArgumentTypeError):
+            raise
+        raise InputError(str(error)) from None
 
 
 def _match(group: Sequence[Command[Any]], words: Sequence[str]) -> Command[Any] | None:

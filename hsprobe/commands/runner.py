@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import os
-import re
 import warnings
 from abc import ABC, abstractmethod
-from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 
 from hsprobe import _hooks
 from hsprobe._typing import Any
-from hsprobe.commands import Call, Command
+from hsprobe.commands import Call, Command, Namespace
 from hsprobe.commands.parsing import Grammar, HelpWanted
-from hsprobe.commands.partial import sentences
 from hsprobe.commands.printer import Printer, harmless
 from hsprobe.errors import Error, InputError, PartialResultWarning
 from hsprobe.records import Problem, Result, to_json
@@ -92,8 +89,11 @@ class FrontEnd(ABC):
                 or f"internal error ({error!r}). Set HSPROBE_TRACEBACK=1 and report what it shows"
             )
             return NO_ANSWER
-        for sentence in sentences(problems):
-            self.say(sentence)
+        if problems:
+            from hsprobe.commands.partial import sentences
+
+            for sentence in sentences(problems):
+                self.say(sentence)
         if command.found_error and command.found_error(result):
             return FOUND_ERROR
         return PARTIAL if problems else COMPLETE
@@ -111,6 +111,8 @@ class FrontEnd(ABC):
             try:
                 address = self.evaluate(expression)
             except InputError:
+                import re
+
                 if not re.fullmatch(JAVA_NAME, expression):
                     raise
                 java_names.append(name)

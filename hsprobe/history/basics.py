@@ -35,8 +35,9 @@ def _limits(flags: Flags) -> dict[str, int | None]:
 
 
 def read_basics(context: Context) -> Basics:
+    names = "".join(f"{flag}\0" for flag, _ in LIMITS.values())
     with context.paused():
-        clock, flags = History(context).clock(), _core.vm_flags(context.session)
+        clock, flags = History(context).clock(), _core.vm_named_flags(context.session, names)
         machine = _core.vm_machine(context.session)
     return Basics(
         flags.problems,

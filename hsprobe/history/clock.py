@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime, timezone
+import time
 
 from hsprobe._dataclasses import dataclass
 
@@ -20,8 +20,8 @@ class Clock:
         """A moment of the VM's life as ISO 8601 in UTC, to the millisecond."""
         if self.started is None or uptime is None:
             return None
-        moment = datetime.fromtimestamp(self.started + uptime, timezone.utc)
-        return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        seconds, micros = divmod(round((self.started + uptime) * 1e6), 10**6)
+        return time.strftime(f"%Y-%m-%dT%H:%M:%S.{micros // 1000:03}Z", time.gmtime(seconds))
 
     @property
     def uptime_text(self) -> str | None:

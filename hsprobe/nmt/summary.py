@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from hsprobe import _core
 from hsprobe._dataclasses import dataclass, replace
-from hsprobe._typing import NamedTuple
 from hsprobe.errors import CorruptError
 from hsprobe.records import Address, Problem, Result
 
@@ -45,7 +44,8 @@ class Metaspace:
     class_space: Space | None
 
 
-class RawTag(NamedTuple):
+@dataclass(frozen=True)
+class RawTag:
     name: str
     id: str
     malloc: Counter
@@ -53,18 +53,21 @@ class RawTag(NamedTuple):
     mmap: Mapped
 
 
-class RawTotals(NamedTuple):
+@dataclass(frozen=True)
+class RawTotals:
     detail: bool
     tags: tuple[RawTag, ...]
     overall: Counter
     overall_is_headers: bool
 
 
-class RawFile(NamedTuple):
+@dataclass(frozen=True)
+class RawFile:
     committed: tuple[int, ...]
 
 
-class RawReport(NamedTuple):
+@dataclass(frozen=True)
+class RawReport:
     totals: RawTotals
     files: tuple[RawFile, ...]
     metaspace: Metaspace
@@ -114,7 +117,7 @@ def _adjusted(tag: RawTag, in_files: int, arena_bytes: int) -> RawTag:
     if in_files:
         committed = tag.mmap.committed + in_files
         peak = None if tag.mmap.peak is None else max(tag.mmap.peak, committed)
-        tag = tag._replace(mmap=replace(tag.mmap, committed=committed, peak=peak))
+        tag = replace(tag, mmap=replace(tag.mmap, committed=committed, peak=peak))
     if tag.id == "mtChunk":
         # Chunks in use count under their arenas' tags. The VM takes them off as one block.
         left = replace(
@@ -122,7 +125,7 @@ def _adjusted(tag: RawTag, in_files: int, arena_bytes: int) -> RawTag:
             size=max(tag.malloc.size - arena_bytes, 0),
             count=max(tag.malloc.count - 1, 0),
         )
-        tag = tag._replace(malloc=left)
+        tag = replace(tag, malloc=left)
     return tag
 
 

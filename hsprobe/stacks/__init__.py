@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Sequence
 
 from hsprobe import _core
 from hsprobe._typing import TYPE_CHECKING
-from hsprobe.stacks.short_names import complete_name
 
 if TYPE_CHECKING:
     from hsprobe.context import Context
@@ -18,9 +16,14 @@ if TYPE_CHECKING:
     from hsprobe.stacks.records import Threads
     from hsprobe.stacks.termination import Termination
 
-# As `unwind` takes them on x86-64. `Stacks.architecture` has the target's own.
-REGISTERS = _core.describe_architecture(None).registers
 LARGEST_ID = (1 << 31) - 1
+
+
+def __getattr__(name: str) -> tuple[str, ...]:
+    """REGISTERS, as `unwind` takes them on x86-64. `Stacks.architecture` has the target's own."""
+    if name != "REGISTERS":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _core.describe_architecture(None).registers
 
 
 class Stacks:
@@ -64,6 +67,8 @@ class Stacks:
             found = _core.stacks_backtraces(self._session, False, with_locals, False, os_id, name)
             if found.threads:
                 return found
+        from hsprobe.stacks.short_names import complete_name
+
         names = []
         if name:
             dump = self.threads(search_heap=False)
@@ -89,6 +94,8 @@ class Stacks:
     ) -> Backtraces:
         """For a debugger: the frames from generated code on, given `architecture.registers`.
         `interrupted` means that the pc is no return address."""
+        import struct
+
         packed = struct.pack(f"{len(registers)}Q", *(value % (1 << 64) for value in registers))
         return _core.stacks_unwind(self._session, packed, interrupted, with_locals)
 

@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 
 from hsprobe._dataclasses import dataclass
-from hsprobe._typing import Any
+from hsprobe._typing import TYPE_CHECKING, Any
 from hsprobe.records import Address, Problem, Result
 from hsprobe.runtime import signal_name
-from hsprobe.stacks.backtraces import Backtrace, MixedFrame
 from hsprobe.stacks.roles import CXX_RUNTIME, VM_REPORTING, function_of, is_vm, leading_runtime
 from hsprobe.stacks.signals import code_name
+
+if TYPE_CHECKING:
+    from hsprobe.stacks.backtraces import Backtrace, MixedFrame
 
 JNI_FATAL_ERRORS = ("jni_FatalError", "checked_jni_", "jniCheck::", "ReportJNIFatalError")
 FRAMES_OF_AN_ABORT, FRAMES_OF_A_REPORT = 8, 64
 NULL_REACH = 64 << 10  # Linux maps nothing below this, unless vm.mmap_min_addr is lowered
 WRITABLE, READABLE = 2, 4  # as ELF's PF_W and PF_R
+CPU_VARIANTS = ("sse", "ssse", "avx", "evex", "erms")
 PURE_VIRTUAL = "pure virtual method called"
 
 
@@ -202,15 +204,15 @@ def _plain_name(function: str) -> str:
     """glibc exports one function under several names."""
     name = function.removeprefix("__libc_")
     # A string function has a variant for each CPU, which only a debug file names.
-    variant = re.fullmatch(r"__([a-z]+)_(?:sse|ssse|avx|evex|erms)\w*", name)
-    return variant[1] if variant else {"cfree": "free", "gsignal": "raise"}.get(name, name)
+    stem, _, variant = name[2:].partition("_")
+    if name[:2] == "__" and stem.isalpha() and variant.startswith(CPU_VARIANTS):
+        return stem
+    return {"cfree": "free", "gsignal": "raise"}.get(name, name)
 
 
 def from_evidence(
     *, problems: tuple[Problem, ...], thread: Backtrace | None, **found: Any
 ) -> Termination:
-    if found["ended_by"] != "itself":
-        thread = None
     reporting = _count_reporting(thread.frames, found["first_frame"]) if thread else 0
     frames = thread.frames[reporting:] if thread else ()
     signal = signal_name(found["signal"]) if found["signal"] else None

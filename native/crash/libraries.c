@@ -38,7 +38,7 @@ static const char *symbols_of(hs_target *target, hs_module *module) {
     hs_module_add_debug_symbols(target, module);
     if (module->debug_image)
         return "debug file";
-    return module->has_symtab ? "symbol table" : module->symbols.all.count ? "exports" : "none";
+    return module->has_symtab ? "symbol table" : module->symbols.count ? "exports" : "none";
 }
 
 static hs_loaded_library describe(hs_probe *p, hs_module *module, uint64_t size) {

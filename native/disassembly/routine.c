@@ -209,10 +209,12 @@ static void add_functions_named(hs_probe *p, const char *name, hs_words *found) 
     HS_EACH (each, &p->target->modules) {
         if (!hs_module_is_elf(p->target, *each))
             continue;
-        HS_EACH (symbol, &hs_module_symbols(p->target, *each)->all) {
-            uint64_t address = (*each)->bias + symbol->address;
+        const hs_symbols *symbols = hs_module_symbols(p->target, *each);
+        hs_symbol symbol;
+        for (size_t at = 0; hs_symbols_next(symbols, &at, &symbol);) {
+            uint64_t address = (*each)->bias + symbol.address;
             bool is_new =
-                found->count < MOST_NAMESAKES && is_named(p, symbol->name, name, last_word);
+                found->count < MOST_NAMESAKES && is_named(p, symbol.name, name, last_word);
             for (size_t i = 0; is_new && i < found->count; i++)
                 is_new = found->items[i] != address;
             if (is_new && !hs_is_not_executable(p->target, address))

@@ -99,9 +99,10 @@ static void from_nmt_tags(const naming *n, const char *unused) {
 static void from_phase_list(const naming *n, const char *name) {
     const hs_module *libjvm = n->p->session->libjvm;
     hs_symbols *symbols = hs_module_symbols(n->p->target, n->p->session->libjvm);
-    HS_EACH (symbol, &symbols->all)
-        if (symbol->size == HS_WORD && hs_equal(symbol->name, name)) {
-            hs_growable list = hs_growable_at(n->p, hs_u64(n->p, libjvm->bias + symbol->address));
+    hs_symbol symbol;
+    for (size_t at = 0; hs_symbols_next(symbols, &at, &symbol);)
+        if (symbol.size == HS_WORD && hs_equal(symbol.name, name)) {
+            hs_growable list = hs_growable_at(n->p, hs_u64(n->p, libjvm->bias + symbol.address));
             define_array(n, list.data, list.length);
             return;
         }

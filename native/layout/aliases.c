@@ -4,11 +4,12 @@
 
 typedef struct {
     const char *type, *name, *former;
+    size_t name_length; /* most lookups fail, and this makes them fail quickly */
 } renaming;
 
 /* A member with no type is a static, a constant, or a field of any type. */
-#define MEMBER(type, name, former) {type, name, former},
-#define TYPE(name, former) {A_TYPE, name, former},
+#define MEMBER(type, name, former) {type, name, former, sizeof(name) - 1},
+#define TYPE(name, former) MEMBER(A_TYPE, name, former)
 
 static const char A_TYPE[] = "(type)";
 
@@ -21,9 +22,10 @@ static const renaming RENAMINGS[] = {
 };
 
 static const char *former(const char *type, const char *name, size_t n) {
+    size_t length = strlen(name);
     for (const renaming *row = RENAMINGS; row < RENAMINGS + HS_COUNT(RENAMINGS); row++)
-        if (hs_equal(row->name, name) && (row->type ? hs_equal(row->type, type) : type != A_TYPE) &&
-            n-- == 0)
+        if (row->name_length == length && hs_equal(row->name, name) &&
+            (row->type ? hs_equal(row->type, type) : type != A_TYPE) && n-- == 0)
             return row->former;
     return NULL;
 }

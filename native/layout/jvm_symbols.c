@@ -27,7 +27,7 @@ static bool find_mangled(hs_probe *p, const char *prefix, const char *name, hs_s
     hs_symbols *symbols = symbols_of(p);
     if (hs_symbols_find(symbols, text, found))
         return true;
-    bool lacks_index = symbols->all.count && !symbols->by_name.by_hash.count;
+    bool lacks_index = symbols->count && !symbols->by_name.first;
     return lacks_index && hs_error_no_memory(&p->error);
 }
 

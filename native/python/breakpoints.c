@@ -91,9 +91,11 @@ static void find_functions(hs_probe *p, const void *pattern, void *result) {
     hs_module *libjvm = p->session->libjvm;
     if (!hs_require_symbols(p))
         return;
-    HS_EACH (symbol, &hs_module_symbols(p->target, libjvm)->all)
-        if (fnmatch(pattern, symbol->name, 0) == 0 && !strchr(symbol->name, '.'))
-            HS_PUSH(p, &out->addresses, libjvm->bias + symbol->address);
+    const hs_symbols *symbols = hs_module_symbols(p->target, libjvm);
+    hs_symbol symbol;
+    for (size_t at = 0; hs_symbols_next(symbols, &at, &symbol);)
+        if (fnmatch(pattern, symbol.name, 0) == 0 && !strchr(symbol.name, '.'))
+            HS_PUSH(p, &out->addresses, libjvm->bias + symbol.address);
 }
 
 static PyObject *jvm_functions(PyObject *module, PyObject *arguments) {

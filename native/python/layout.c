@@ -128,15 +128,7 @@ static PyObject *describe_type(PyObject *module, PyObject *arguments) {
     return hs_py_run_unpaused(session, describe, &wanted, &TYPE);
 }
 
-HS_RECORD(FIT, hs_described_fit, "hsprobe.runtime", "TopicLayout",
-          HS_VALUE(hs_described_fit, topic), HS_VALUE(hs_described_fit, source),
-          HS_VALUE(hs_described_fit, adapted), HS_VALUE(hs_described_fit, refusal));
-HS_RECORD(FITS, hs_described_fits, DESCRIPTIONS, "Topics",
-          HS_STRUCTS(hs_described_fits, topics, FIT));
-HS_PY_QUERY(describe_fits, hs_describe_fits, FITS)
-
 HS_PY_FUNCTIONS({"describe_type", describe_type, METH_VARARGS, NULL},
-                {"describe_fits", describe_fits, METH_O, NULL},
                 {"find_debug_info", find_debug_info, METH_VARARGS, NULL},
                 {"find_supplement", find_supplement, METH_VARARGS, NULL},
                 {"supply_profile", supply_profile, METH_VARARGS, NULL})

@@ -1,6 +1,7 @@
 /* What ended the process. */
 #include "python/stacks.h"
 
+#include "base/text.h"
 #include "threads/termination.h"
 
 HS_RECORD(TERMINATION, hs_termination, "hsprobe.stacks.termination", "from_evidence",
@@ -20,6 +21,13 @@ HS_RECORD(TERMINATION, hs_termination, "hsprobe.stacks.termination", "from_evide
           HS_VALUE(hs_termination, is_stack_overflow), HS_VALUE(hs_termination, is_bad_jump),
           HS_VALUE(hs_termination, abort_message), HS_VALUE(hs_termination, exception_type),
           HS_VALUE(hs_termination, exception_message), HS_PROBLEMS);
-HS_PY_QUERY(stacks_termination, hs_read_termination, TERMINATION)
+
+/* Whichever thread took a signal from outside has no part in it. */
+static void read_termination(hs_probe *p, hs_termination *out) {
+    hs_read_termination(p, out);
+    if (!hs_equal(out->ended_by, "itself"))
+        out->thread = NULL;
+}
+HS_PY_QUERY(stacks_termination, read_termination, TERMINATION)
 
 HS_PY_FUNCTIONS({"stacks_termination", stacks_termination, METH_O, NULL})

@@ -1,6 +1,7 @@
 /* What the VM is: info and flags. */
 #include "python/binding.h"
 
+#include "base/text.h"
 #include "cpu/architecture.h"
 #include "gc/collector.h"
 #include "vm/activity.h"
@@ -66,6 +67,25 @@ HS_RECORD(FLAG, hs_flag, MODULE, "flag_from_text", HS_VALUE(hs_flag, name), HS_V
 HS_RECORD(FLAGS, hs_flags, MODULE, "Flags", HS_STRUCTS(hs_flags, flags, FLAG), HS_PROBLEMS);
 HS_PY_QUERY(vm_flags, hs_read_flags, FLAGS)
 
+static void read_named_flags(hs_probe *p, const void *names, void *result) {
+    hs_flags all = {0}, *out = result;
+    hs_read_flags(p, &all);
+    for (const char *name = names; *name; name += strlen(name) + 1)
+        HS_EACH (flag, &all.flags)
+            if (hs_equal(flag->name, name))
+                HS_PUSH(p, &out->flags, *flag);
+}
+
+/* Each name ends in a NUL. */
+static PyObject *vm_named_flags(PyObject *module, PyObject *arguments) {
+    PyObject *session;
+    const char *names;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "Os#", &session, &names, &size))
+        return NULL;
+    return hs_py_run(session, read_named_flags, names, &FLAGS);
+}
+
 typedef struct {
     const char *name, *value;
 } property;
@@ -122,4 +142,5 @@ HS_PY_QUERY(vm_activity, read_activity, ACTIVITY)
 HS_PY_FUNCTIONS({"vm_properties", vm_properties, METH_O, NULL},
                 {"vm_activity", vm_activity, METH_O, NULL},
                 {"vm_identity", vm_identity, METH_O, NULL}, {"vm_state", vm_state, METH_O, NULL},
-                {"vm_flags", vm_flags, METH_O, NULL})
+                {"vm_flags", vm_flags, METH_O, NULL},
+                {"vm_named_flags", vm_named_flags, METH_VARARGS, NULL})

@@ -68,22 +68,8 @@ void hs_module_add_debug_symbols(hs_target *target, hs_module *module) {
                                                              : "/usr/lib/debug",
                                 module->build_id);
     hs_symbols all = {0};
-    hs_symbol *merged = NULL, covering;
-    if (image && hs_symbols_load(&all, image, ".symtab"))
-        merged =
-            hs_arena_alloc(&exports->arena, exports->all.count + all.all.count, sizeof *merged);
-    if (merged) {
-        size_t count = 0;
-        HS_EACH (symbol, &all.all)
-            if (!hs_symbols_at(exports, symbol->address, &covering))
-                merged[count++] = *symbol;
-        HS_EACH (symbol, &exports->all)
-            merged[count++] = *symbol;
-        exports->all.items = merged;
-        exports->all.count = count;
-        exports->sorted = false;
-        hs_names_free(&exports->by_name);
-        exports->by_name = (hs_names){0};
+    if (image && hs_symbols_load(&all, image, ".symtab")) {
+        hs_symbols_complete(exports, &all);
         module->debug_image = image;
     } else {
         hs_image_close(image);
@@ -216,12 +202,12 @@ static void load_exports(hs_target *target, hs_module *module) {
     uint64_t count = count_symbols(&tables), size = tables.strings_size;
     if (error.status || !count || count > MAX_EXPORTS || size > MAX_EXPORT_NAME_BYTES)
         return;
-    HS_AUTO_FREE Elf64_Sym *entries = calloc(count, sizeof *entries);
+    Elf64_Sym *entries = hs_arena_alloc(&module->symbols.arena, count, sizeof *entries);
     char *strings = hs_arena_alloc(&module->symbols.arena, size + 1, 1);
     if (entries && strings &&
         hs_target_read(target, tables.symbols, entries, count * sizeof *entries, &error) &&
         hs_target_read(target, tables.strings, strings, size, &error))
-        hs_symbols_take(&module->symbols, entries, count, strings, size);
+        hs_symbols_take(&module->symbols, entries, count, strings, size + 1);
 }
 
 uint64_t hs_module_export(hs_target *target, hs_module *module, const char *name, hs_error *error) {

@@ -24,8 +24,7 @@ static const char *const ORIGINS[] = {"default",     "command line", "environmen
                                       "config file", "management",   "ergonomic",
                                       "attach",      "internal",     "jimage"};
 
-static const struct flag_type *type_of(hs_probe *p, hs_ref flag) {
-    hs_ref type = hs_member(p, flag, "_type");
+static const struct flag_type *type_of(hs_probe *p, hs_ref flag, hs_ref type) {
     uint64_t value = hs_value(p, type);
     const char *name = type.pointers ? hs_c_string(p, value, HS_LONGEST_VM_NAME) : NULL;
     for (size_t i = 0; i < HS_COUNT(TYPES); i++)
@@ -52,6 +51,11 @@ static void read_value(hs_probe *p, const struct flag_type *type, uint64_t addre
     }
 }
 
+static hs_ref within(hs_ref owner, hs_ref member) {
+    member.address += owner.address;
+    return member;
+}
+
 void hs_read_flags(hs_probe *p, hs_flags *out) {
     /* libjvm's file would give the constant ones, and pass for a VM with no flag set. */
     if (p->target->rebuilt && p->target->rebuilt->lacks_threads)
@@ -61,13 +65,16 @@ void hs_read_flags(hs_probe *p, hs_flags *out) {
     uint64_t count = hs_bounded(p, hs_static_value(p, hs_format(p, "%s::numFlags", owner)),
                                 HS_MAX_FLAGS, "the number of flags");
     uint64_t address_at = hs_offset(p, "JVMFlag", "_addr");
+    hs_ref start = hs_at(0, first.type), type_at = hs_member(p, start, "_type");
+    hs_ref flags_at = hs_member(p, start, "_flags"), name_at = hs_member(p, start, "_name");
     /* The last entry only ends the table. */
     for (uint64_t i = 0; i + 1 < count && hs_ok(p); i++) {
         hs_ref entry = hs_element(p, first, i);
-        const struct flag_type *type = type_of(p, entry);
-        uint64_t origin = hs_get(p, entry, "_flags") & ORIGIN_MASK;
+        const struct flag_type *type = type_of(p, entry, within(entry, type_at));
+        uint64_t origin = hs_value(p, within(entry, flags_at)) & ORIGIN_MASK;
         uint64_t address = hs_u64(p, entry.address + address_at);
-        hs_flag flag = {.name = hs_c_string(p, hs_get(p, entry, "_name"), HS_LONGEST_VM_NAME),
+        uint64_t name = hs_value(p, within(entry, name_at));
+        hs_flag flag = {.name = hs_c_string(p, name, HS_LONGEST_VM_NAME),
                         .type = type->name,
                         .origin = origin < HS_COUNT(ORIGINS) ? ORIGINS[origin] : "unknown"};
         if (address) {

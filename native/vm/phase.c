@@ -23,9 +23,10 @@ static bool seems_to_be_starting(hs_probe *p) {
 static uint64_t address_of_phase(hs_probe *p) {
     hs_module *libjvm = p->session->libjvm;
     const hs_symbols *symbols = hs_module_symbols(p->target, libjvm);
-    HS_EACH (symbol, &symbols->all)
-        if (symbol->size == sizeof(uint32_t) && hs_equal(symbol->name, "_ZN12JvmtiEnvBase6_phaseE"))
-            return libjvm->bias + symbol->address;
+    hs_symbol symbol;
+    for (size_t at = 0; hs_symbols_next(symbols, &at, &symbol);)
+        if (symbol.size == sizeof(uint32_t) && hs_equal(symbol.name, "_ZN12JvmtiEnvBase6_phaseE"))
+            return libjvm->bias + symbol.address;
     return 0;
 }
 
