@@ -1,5 +1,9 @@
 #include "base/address_set.h"
 
+#include <string.h>
+
+#include "base/arena.h"
+
 enum { PIECE_SHIFT = 21, BITS_PER_PIECE = (1 << PIECE_SHIFT) / 8 };
 enum { WORDS_PER_PIECE = BITS_PER_PIECE / 64 };
 
@@ -48,14 +52,28 @@ void hs_address_set_absorb(hs_address_set *set, hs_address_set *other, hs_error 
     hs_address_set_free(other);
 }
 
+static bool each_in_piece(const hs_map_slot *piece, bool (*visit)(void *context, uint64_t address),
+                          void *context) {
+    const uint64_t *bits = piece->value;
+    uint64_t start = (piece->key - 1) << PIECE_SHIFT;
+    for (size_t n = 0; bits && n < WORDS_PER_PIECE; n++)
+        for (uint64_t word = bits[n]; word; word &= word - 1)
+            if (!visit(context, start + (n * 64 + (unsigned)__builtin_ctzll(word)) * 8))
+                return false;
+    return true;
+}
+
 void hs_address_set_each(const hs_address_set *set, bool (*visit)(void *context, uint64_t address),
-                         void *context) {
-    for (size_t i = 0; i < set->pieces.capacity; i++) {
-        const uint64_t *bits = set->pieces.slots[i].value;
-        uint64_t start = (set->pieces.slots[i].key - 1) << PIECE_SHIFT;
-        for (size_t n = 0; bits && n < WORDS_PER_PIECE; n++)
-            for (uint64_t word = bits[n]; word; word &= word - 1)
-                if (!visit(context, start + (n * 64 + (unsigned)__builtin_ctzll(word)) * 8))
-                    return;
+                         void *context, hs_error *error) {
+    size_t count = set->pieces.capacity;
+    HS_AUTO_FREE hs_map_slot *pieces = count ? malloc(count * sizeof *pieces) : NULL;
+    if (!pieces) {
+        if (count)
+            hs_error_no_memory(error);
+        return;
     }
+    qsort(memcpy(pieces, set->pieces.slots, count * sizeof *pieces), count, sizeof *pieces,
+          hs_by_first_word);
+    for (size_t i = 0; i < count && each_in_piece(&pieces[i], visit, context);)
+        i++;
 }

@@ -32,7 +32,8 @@ typedef struct {
     hs_block head; /* the records before the heap */
     hs_names names;
     hs_dumped_class *classes;
-    hs_dump_contents contents;
+    hs_numbering ids;
+    bool only_live;
     hs_map thread_serials, class_serials, frame_ids;
     hs_words trace_ids;
     hs_roots virtual_roots; /* each names its thread by the VirtualThread */
@@ -43,13 +44,14 @@ typedef struct {
 static void close_writer(writer *w) {
     hs_block_close(&w->head);
     hs_names_free(&w->names);
-    hs_address_set_free(&w->contents.ids);
+    hs_large_free(&w->ids.marks);
     hs_address_set_free(&w->in_virtual_frames);
     hs_map_free(&w->thread_serials);
     hs_map_free(&w->class_serials);
     hs_map_free(&w->frame_ids);
     for (size_t i = 0; i < HS_MAX_WALKERS; i++) {
         hs_block_close(&w->segments[i].block);
+        hs_barrier_close(&w->segments[i].barrier);
         hs_arena_free(&w->segments[i].arena);
     }
 }
@@ -87,6 +89,8 @@ static void plan_fields(writer *w, uint64_t klass, hs_dumped_class *class) {
                                   hs_holds_reference(field)};
         if (field->is_injected)
             continue;
+        if (field->offset < HS_WORD)
+            hs_corrupt(p, klass, "its field %s lies in the object's header", field->name);
         /* A short text can be found again from its hash. */
         dumped.is_blanked =
             w->redact && hs_equal(class->name, "java/lang/String") && hs_equal(field->name, "hash");
@@ -204,7 +208,7 @@ static void write_virtual_stacks(writer *w, hs_frames *cx, hs_stack *stack) {
     hs_words threads = hs_instances_of(p, hs_find_class(p, "java.lang.VirtualThread"));
     HS_EACH (thread, &threads) {
         stack->frames.count = 0;
-        if (hs_tick(p) && hs_address_set_has(&w->contents.ids, *thread) &&
+        if (hs_tick(p) && hs_is_marked(&w->ids, *thread) &&
             !hs_java_get(p, *thread, "carrierThread") && hs_java_get(p, *thread, "cont"))
             hs_walk_continuation(cx, hs_java_get(p, *thread, "cont"), stack);
         hs_recover_part(p, "the stack traces of some virtual threads");
@@ -312,7 +316,7 @@ static void dump_root(writer *w, const hs_root *root) {
         [HS_ROOT_CLASS] = ROOT_CLASS,           [HS_ROOT_FRAME] = ROOT_FRAME,
         [HS_ROOT_JNI_LOCAL] = ROOT_JNI_LOCAL,   [HS_ROOT_THREAD] = ROOT_THREAD,
         [HS_ROOT_JNI_GLOBAL] = ROOT_JNI_GLOBAL, [HS_ROOT_VM] = ROOT_UNKNOWN};
-    if (!hs_address_set_has(&w->contents.ids, root->object))
+    if (!hs_is_marked(&w->ids, root->object))
         return;
     hs_block *block = &w->segments[0].block;
     uint64_t serial = root->thread ? (uintptr_t)hs_map_get(&w->thread_serials, root->thread) : 0;
@@ -339,27 +343,6 @@ static void dump_chunk_edge(void *context, const hs_edge *edge) {
         dump_root(w, &(hs_root){.object = edge->target, .kind = HS_ROOT_VM});
 }
 
-static const char TASK[] = "Dumping the heap";
-
-typedef struct {
-    writer *writer;
-    hs_reader *reader;
-    uint64_t done;
-} traced_dump;
-
-static bool dump_traced_object(void *context, uint64_t address) {
-    traced_dump *dump = context;
-    writer *w = dump->writer;
-    hs_object object;
-    if (hs_read_object(dump->reader, address, &object) && object.shape->loaded)
-        hs_dump_object(&w->segments[0], dump->reader, &object);
-    if (!hs_reader_report(dump->reader, w->probe))
-        hs_recover(w->probe, "the object at 0x%" PRIx64, address);
-    if (++dump->done % HS_OBJECTS_PER_POLL == 0)
-        hs_progress(w->probe, TASK, w->segments[0].objects, w->contents.object_count);
-    return hs_ok(w->probe);
-}
-
 static void end_segments(hs_probe *p, hs_segments *segments, hs_dump_totals *totals) {
     HS_EACH (array, &segments->cut_arrays)
         hs_add_problem(p, hs_format(p, "the end of the array at 0x%" PRIx64, *array),
@@ -367,6 +350,10 @@ static void end_segments(hs_probe *p, hs_segments *segments, hs_dump_totals *tot
     if (segments->unread.status != HS_OK && hs_ok(p)) {
         p->error = segments->unread;
         hs_recover(p, "some elements of arrays, which are dumped as 0");
+    }
+    if (segments->unresolved.status != HS_OK && hs_ok(p)) {
+        p->error = segments->unresolved;
+        hs_recover(p, "some references, which are dumped as null");
     }
     hs_segment_end(segments, &p->error);
     totals->objects += segments->objects;
@@ -376,16 +363,13 @@ static void end_segments(hs_probe *p, hs_segments *segments, hs_dump_totals *tot
 static void dump_heap(writer *w, hs_dump_totals *totals) {
     hs_probe *p = w->probe;
     HS_AUTO_EDGE_READER hs_edge_reader edges = hs_edge_reader_open(p);
-    hs_walk walk = {TASK,
-                    hs_dump_object,
-                    {0},
-                    edges.has_barrier || w->contents.traced ? 1 : hs_walker_count(p)};
+    hs_walk walk = {"Dumping the heap", hs_dump_object, {0}, hs_walker_count(p), w->only_live};
     for (size_t i = 0; i < walk.context_count; i++) {
         w->segments[i] = (hs_segments){
-            .edges = edges.has_barrier ? &edges : NULL,
+            .barrier = hs_barrier_open(p),
             .classes = w->classes,
             .redact = w->redact,
-            .ids = &w->contents.ids,
+            .ids = w->ids,
             .mirror_class_offset = (uint32_t)hs_static_value(p, "java_lang_Class::_klass_offset")};
         hs_block_open(&w->segments[i].block, &w->sink, &p->error);
         walk.contexts[i] = &w->segments[i];
@@ -404,10 +388,7 @@ static void dump_heap(writer *w, hs_dump_totals *totals) {
     if (!hs_ok(p))
         return;
     hs_segment_end(&w->segments[0], &p->error); /* readers want the classes first */
-    if (w->contents.traced)
-        hs_address_set_each(&w->contents.ids, dump_traced_object, &(traced_dump){w, edges.reader});
-    else
-        hs_walk_heap(p, &walk);
+    hs_walk_heap(p, &walk);
     for (size_t i = 0; i < walk.context_count; i++)
         HS_EACH (address, &w->segments[i].chunks) {
             hs_object chunk = hs_object_at(p, *address);
@@ -422,15 +403,17 @@ static void dump_heap(writer *w, hs_dump_totals *totals) {
 void hs_write_hprof(hs_probe *p, hs_dump_request request, hs_dump_totals *out) {
     static const char MAGIC[] = "JAVA PROFILE 1.0.2";
     HS_CLEANUP(close_writer)
-    writer w = {
-        .probe = p, .sink = hs_sink_for(request.fd, request.gzip), .redact = request.redact};
+    writer w = {.probe = p,
+                .sink = hs_sink_for(request.fd, request.gzip),
+                .redact = request.redact,
+                .only_live = request.only_live};
     if (!hs_block_open(&w.head, &w.sink, &p->error))
         return;
     w.head.next = mempcpy(w.head.next, MAGIC, sizeof MAGIC);
     hs_put(&w.head, HS_ID, 4);
     hs_put(&w.head, request.milliseconds, 8);
     plan_classes(&w);
-    hs_choose_contents(p, request.only_live, w.classes, &w.contents);
+    hs_choose_contents(p, request.only_live, w.classes, &w.ids);
     announce_classes(&w);
     write_stacks(&w, hs_java_threads(p));
     if (!hs_ok(p))

@@ -40,29 +40,36 @@ void hs_segment_reserve(hs_segments *out, size_t size, hs_error *error) {
         hs_begin_record(&out->block, SEGMENT, 0);
 }
 
-static inline uint64_t decode(hs_segments *out, hs_reader *reader, const unsigned char *slot) {
-    const hs_object_model *model = &reader->model;
-    uint64_t bits = model->compressed_oops ? hs_load32(slot) : hs_load64(slot);
-    if (bits && model->compressed_oops)
-        bits = model->oop_base + (bits << model->oop_shift);
-    if (!bits || !out->edges)
-        return hs_defined_id(out, bits);
-    uint64_t present = hs_resolve_in_frame(out->edges->probe, 0, bits);
-    hs_recover(out->edges->probe, "some references, which are dumped as null");
-    return hs_defined_id(out, present);
+static inline void reserve(hs_segments *out, size_t size, hs_error *error) {
+    if (__builtin_expect(hs_block_room(&out->block) < size || out->block.next == out->block.bytes,
+                         0))
+        hs_segment_reserve(out, size, error);
 }
 
-static inline uint64_t load(const unsigned char *bytes, size_t size) {
-    switch (size) {
-    case 1:
-        return bytes[0];
-    case 2:
-        return (uint64_t)bytes[1] << 8 | bytes[0];
-    case 4:
-        return hs_load32(bytes);
-    default:
-        return hs_load64(bytes);
-    }
+static __attribute__((noinline)) void note_unresolved(hs_segments *out, hs_error *error) {
+    if (out->unresolved.status == HS_OK)
+        out->unresolved = *error;
+    error->status = HS_OK;
+}
+
+static inline uint64_t decode(hs_segments *out, hs_reader *reader, const unsigned char *slot) {
+    uint64_t target = hs_decode_slot(&out->barrier, &reader->model, slot, &out->failure);
+    if (!target && __builtin_expect(out->failure.status != HS_OK, 0))
+        note_unresolved(out, &out->failure);
+    return hs_defined_id(out, target);
+}
+
+/* A value of any size without a branch: a header precedes it, so the word that it ends is there. */
+static inline void put_field(hs_block *block, const unsigned char *bytes, size_t size) {
+    uint64_t swapped = __builtin_bswap64(hs_load64(bytes + size - HS_ID));
+    memcpy(block->next, &swapped, sizeof swapped);
+    block->next += size;
+}
+
+static inline uint64_t load_element(const unsigned char *bytes, size_t size) {
+    return size == 2   ? (uint64_t)bytes[1] << 8 | bytes[0]
+           : size == 4 ? hs_load32(bytes)
+                       : hs_load64(bytes);
 }
 
 static void dump_instance(hs_segments *out, hs_reader *reader, const hs_object *object) {
@@ -71,7 +78,7 @@ static void dump_instance(hs_segments *out, hs_reader *reader, const hs_object *
         hs_window_at(&reader->window, object->address, class->extent, &reader->error);
     if (!bytes)
         return;
-    hs_segment_reserve(out, INSTANCE_HEADER + class->field_bytes, &reader->error);
+    reserve(out, INSTANCE_HEADER + class->field_bytes, &reader->error);
     hs_block block = out->block; /* a copy, which the compiler can keep in registers */
     hs_put(&block, INSTANCE, 1);
     hs_put(&block, object->address, HS_ID);
@@ -81,9 +88,11 @@ static void dump_instance(hs_segments *out, hs_reader *reader, const hs_object *
     HS_EACH (field, &class->fields) {
         const unsigned char *at = bytes + field->offset;
         if (field->is_reference)
-            hs_put(&block, decode(out, reader, at), field->size);
+            hs_put(&block, decode(out, reader, at), HS_ID);
+        else if (field->is_blanked)
+            hs_put(&block, 0, field->size);
         else
-            hs_put(&block, field->is_blanked ? 0 : load(at, field->size), field->size);
+            put_field(&block, at, field->size);
     }
     out->block.next = block.next;
     out->objects++;
@@ -115,7 +124,7 @@ static void put_elements(hs_segments *out, hs_reader *reader, const hs_object *a
                 hs_put(&block, decode(out, reader, bytes + i * stride), HS_ID);
         else
             for (size_t i = 0; i < count; i++)
-                hs_put(&block, load(bytes + i * stride, size), size);
+                hs_put(&block, load_element(bytes + i * stride, size), size);
         out->block.next += count * size;
     }
 }
@@ -124,7 +133,7 @@ static void dump_array(hs_segments *out, hs_reader *reader, const hs_object *arr
     bool of_objects = array->shape->kind == HS_OBJECT_ARRAY;
     size_t size = of_objects ? HS_ID : 1U << array->shape->log_element_size;
     uint64_t header = of_objects ? OBJECT_ARRAY_HEADER : PRIMITIVE_ARRAY_HEADER;
-    uint64_t length = hs_min(array->length, (UINT32_MAX - header) / size);
+    uint64_t length = hs_min(array->length, (UINT32_MAX - header) >> __builtin_ctzll(size));
     uint64_t total = header + length * size;
     hs_block *block = &out->block;
     bool alone = total > HS_BLOCK_BYTES - HS_RECORD_HEADER;
@@ -133,7 +142,7 @@ static void dump_array(hs_segments *out, hs_reader *reader, const hs_object *arr
         pthread_mutex_lock(&block->sink->lock);
         hs_begin_record(block, SEGMENT, total);
     } else {
-        hs_segment_reserve(out, total, &reader->error);
+        reserve(out, total, &reader->error);
     }
     hs_put(block, of_objects ? OBJECT_ARRAY : PRIMITIVE_ARRAY, 1);
     hs_put(block, array->address, HS_ID);

@@ -1,9 +1,8 @@
 /* What the parts of the HPROF writer share. */
 #pragma once
 
-#include "base/address_set.h"
 #include "export/stream.h"
-#include "heap/edges.h"
+#include "heap/barrier.h"
 
 enum { HS_ID = 8, HS_RECORD_HEADER = 9, HS_NO_TRACE = 1 };
 
@@ -25,14 +24,16 @@ typedef struct {
 
 /* Sub-records of the heap, which go in segments of one block each. */
 typedef struct {
-    hs_block block;
-    hs_edge_reader *edges; /* if references need the read barrier */
+    _Alignas(64) hs_block block;
+    hs_barrier barrier;
     const hs_dumped_class *classes;
     uint64_t mirror_class_offset;
     bool redact;
-    const hs_address_set *ids; /* all that the dump defines */
+    hs_numbering ids; /* marked where the dump defines one */
     uint64_t objects, cleared_references;
     hs_error unread;     /* the first array elements that could not be read */
+    hs_error failure;    /* of the barrier, for a moment */
+    hs_error unresolved; /* the first reference that the barrier failed on */
     hs_words chunks;     /* of stacks, whose frames are read afterwards */
     hs_words cut_arrays; /* too long for one record */
     hs_arena arena;
@@ -49,7 +50,7 @@ void hs_segment_end(hs_segments *out, hs_error *error);
 
 /* The id to write for a reference: null if the dump does not define it. */
 static inline uint64_t hs_defined_id(hs_segments *out, uint64_t address) {
-    if (!address || hs_address_set_has(out->ids, address))
+    if (!address || __builtin_expect(hs_is_marked(&out->ids, address), 1))
         return address;
     out->cleared_references++;
     return 0;

@@ -15,6 +15,7 @@ typedef struct {
     uint64_t limit;        /* objects end at or below it; past `end` for a humongous one */
     uint64_t marked_below; /* there, only marked objects can be read: others may have no class */
     bool has_free_chunks;
+    bool is_evacuated; /* outside a pause too, its objects may be forwarded to copies */
 } hs_region;
 
 /* A bit for each unit of the heap, set where a live object starts. */

@@ -74,6 +74,8 @@ void hs_shenandoah_regions(hs_probe *p, hs_heap *heap) {
             region.live = hs_get(p, object, "_live_data") * HS_WORD;
         if (hs_equal(region.type, "humongous"))
             region.limit = heap->start + heap->size;
+        region.is_evacuated =
+            hs_equal(region.type, "collection set") || hs_equal(region.type, "trash");
         hs_add_region(p, heap, region);
     }
 }

@@ -26,23 +26,52 @@ uint64_t hs_z_page_table(hs_probe *p);
 /* Whether the last relocation chose the page that is, or was, at this offset. */
 bool hs_z_has_forwarding(hs_probe *p, uint64_t offset);
 
-/* NULL after an error. */
-const struct hs_z_barrier *hs_read_z_barrier(hs_probe *p);
-/* The barrier for a reference in the heap. It only reads, so any thread can run it with a probe of
- * its own. */
-uint64_t hs_z_resolve_slot(hs_probe *p, const struct hs_z_barrier *z, uint64_t reference);
+typedef struct hs_z_forwarding hs_z_forwarding;
+
+/* Where references lead. It only reads, so any thread can use it. */
+typedef struct {
+    bool generational;
+    unsigned fixed_shift;
+    uint64_t inverted_bits, bad_mask;
+    uint64_t offset_mask, base, extent;
+    /* For each granule, NULL if nothing was moved from it. Only hs_index_z_barrier gives it. */
+    const hs_z_forwarding *const *forwardings;
+    const struct hs_z_tables *tables;
+} hs_z_barrier;
+
+/* For a walk of the heap. NULL after an error. */
+const hs_z_barrier *hs_index_z_barrier(hs_probe *p);
+/* The barrier for a reference in the heap. 0 on failure. */
+uint64_t hs_z_resolve_slot(const hs_z_barrier *z, uint64_t reference, hs_error *error);
+
+/* How far left of its colour a generational pointer has the address. */
+static inline unsigned hs_z_colour_shift(unsigned fixed_shift, uint64_t colour) {
+    return fixed_shift ? fixed_shift
+                       : HS_Z_REMAPPED_SHIFT +
+                             (unsigned)__builtin_ffs((int)(colour >> HS_Z_REMAPPED_SHIFT & 0xf));
+}
+
+/* The same as hs_z_resolve_slot, with the usual case inline. `z` is indexed. */
+static inline uint64_t hs_z_load(const hs_z_barrier *z, uint64_t reference, hs_error *error) {
+    uint64_t offset = reference & z->offset_mask;
+    if (z->generational) {
+        if (reference >> HS_Z_COLOUR_BITS == 0)
+            return 0;
+        offset = (reference >> hs_z_colour_shift(z->fixed_shift, reference)) - z->base;
+    }
+    if (offset < z->extent && (!((reference ^ z->inverted_bits) & z->bad_mask) ||
+                               !z->forwardings[offset >> HS_Z_GRANULE_SHIFT]))
+        return z->base + offset;
+    return hs_z_resolve_slot(z, reference, error);
+}
 
 /* Generational ZGC only. */
 /* The colour with one remapped bit set, as x86 has it. Others keep the complement. */
 static inline uint64_t hs_z_plain_colour(const hs_probe *p, uint64_t colour) {
     return colour ^ p->target->architecture->z_pointers.inverted_bits;
 }
-/* How far left of its colour a pointer has the address. */
 static inline unsigned hs_z_shift(const hs_probe *p, uint64_t colour) {
-    unsigned fixed = p->target->architecture->z_pointers.fixed_shift;
-    return fixed ? fixed
-                 : HS_Z_REMAPPED_SHIFT +
-                       (unsigned)__builtin_ffs((int)(colour >> HS_Z_REMAPPED_SHIFT & 0xf));
+    return hs_z_colour_shift(p->target->architecture->z_pointers.fixed_shift, colour);
 }
 uint64_t hs_z_generation(hs_probe *p, bool old);
 /* The thread's ZThreadLocalData. */

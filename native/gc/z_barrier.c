@@ -19,10 +19,9 @@ enum { REMAPPED = 0xf000, REMEMBERED = 0x30 };
 /* The remapped bits cross two states of the young generation with two of the old. */
 enum { SAME_YOUNG = 0x5000, SAME_OLD = 0x3000 };
 
-typedef struct hs_z_barrier {
-    bool generational;
-    uint64_t offset_mask, base, extent;
-    uint64_t bad_mask;
+typedef struct hs_z_tables {
+    hs_z_barrier barrier;
+    hs_target *target;
     uint64_t young_good, old_good;
     uint64_t pages;
     uint64_t tables[2]; /* of forwardings by granule: young and old, or just one */
@@ -34,7 +33,7 @@ typedef struct hs_z_barrier {
         uint64_t shifts[2]; /* of the objects in a small page and in a medium one */
     } page;                 /* offsets in a ZPage, where that has the table */
     bool in_use[2];
-} barrier;
+} z_tables;
 
 static bool starts_generation(hs_probe *p, uint64_t address, const void *context) {
     hs_ref heap = hs_z_heap(p), generation = hs_at(address, "ZGeneration");
@@ -64,10 +63,12 @@ uint64_t hs_z_generation(hs_probe *p, bool old) {
     return hs_member(p, hs_z_heap(p), old ? "_old" : "_young").address;
 }
 
-static void fill_generational(hs_probe *p, barrier *z) {
+static void fill_generational(hs_probe *p, z_tables *z) {
     HS_WITH_FIT(p, &GENERATIONS);
     uint64_t good = hs_z_plain_colour(p, hs_z_global(p, "PointerLoadGoodMask")) & REMAPPED;
-    z->bad_mask = good ^ REMAPPED;
+    z->barrier.bad_mask = good ^ REMAPPED;
+    z->barrier.inverted_bits = p->target->architecture->z_pointers.inverted_bits;
+    z->barrier.fixed_shift = p->target->architecture->z_pointers.fixed_shift;
     z->young_good = good & SAME_YOUNG ? SAME_YOUNG : SAME_YOUNG ^ REMAPPED;
     z->old_good = good & SAME_OLD ? SAME_OLD : SAME_OLD ^ REMAPPED;
     for (int old = 0; old < 2; old++)
@@ -84,7 +85,7 @@ static bool is_unused(hs_probe *p, uint64_t table) {
            segment->permissions & PF_W && !hs_target_file(p->target, table);
 }
 
-static void find_offsets(hs_probe *p, barrier *z) {
+static void find_offsets(hs_probe *p, z_tables *z) {
     if (z->tables[0]) {
         const char *type = hs_z_name(p, "Forwarding");
         z->forwarding.start = hs_offset(p, type, "_virtual._start");
@@ -102,17 +103,19 @@ static void find_offsets(hs_probe *p, barrier *z) {
 }
 
 static void fill_barrier(hs_probe *p, void *block) {
-    barrier *z = block;
-    *z = (barrier){.generational = hs_z_is_generational(p),
-                   .offset_mask = hs_z_offset_mask(p),
-                   .base = hs_z_address_base(p),
-                   .extent = hs_z_extent(p),
-                   .pages = hs_z_page_table(p)};
+    z_tables *z = block;
+    *z = (z_tables){{.generational = hs_z_is_generational(p),
+                     .offset_mask = hs_z_offset_mask(p),
+                     .base = hs_z_address_base(p),
+                     .extent = hs_z_extent(p),
+                     .tables = z},
+                    p->target,
+                    .pages = hs_z_page_table(p)};
     hs_ref heap = hs_z_heap(p);
-    if (z->generational) {
+    if (z->barrier.generational) {
         fill_generational(p, z);
     } else {
-        z->bad_mask = hs_z_global(p, "AddressWeakBadMask");
+        z->barrier.bad_mask = hs_z_global(p, "AddressWeakBadMask");
         if (hs_exports(p, heap.type, "_forwarding_table"))
             z->tables[0] = hs_get(p, heap, "_forwarding_table._map._map");
     }
@@ -122,11 +125,22 @@ static void fill_barrier(hs_probe *p, void *block) {
 }
 
 /* A table of moved objects. Each entry packs an object's index in its page with its new offset. */
-typedef struct {
-    uint64_t entries, count, index;
-    uint64_t empty;
-    unsigned index_shift, offset_shift;
-} moves;
+struct hs_z_forwarding {
+    bool exists;
+    unsigned object_shift, index_shift, offset_shift;
+    uint64_t start; /* the page's offset */
+    uint64_t entries, count, empty;
+    const unsigned char *bytes; /* the entries in place, or NULL */
+};
+
+/* Stands in the index for a forwarding that cannot be read, so that each use meets the error. */
+static const hs_z_forwarding UNREAD[2];
+
+static uint64_t load(const z_tables *z, uint64_t address, size_t size, hs_error *error) {
+    uint64_t value = 0;
+    return error->status == HS_OK && hs_target_read(z->target, address, &value, size, error) ? value
+                                                                                             : 0;
+}
 
 static uint32_t hash_index(uint32_t key) {
     key = (key << 15) - key - 1;
@@ -135,60 +149,87 @@ static uint32_t hash_index(uint32_t key) {
     return key ^ key >> 16;
 }
 
-static uint64_t find_move(hs_probe *p, moves table) {
-    uint64_t count = hs_bounded(p, table.count, MAX_ENTRIES, "the size of a forwarding table");
-    for (uint64_t i = 0, first = hash_index((uint32_t)table.index); i < count && hs_ok(p); i++) {
-        uint64_t entry = hs_u64(p, table.entries + ((first + i) & (count - 1)) * HS_WORD);
+static uint64_t granule_entry(const z_tables *z, uint64_t table, uint64_t offset, hs_error *error) {
+    return load(z, table + (offset >> HS_Z_GRANULE_SHIFT) * HS_WORD, HS_WORD, error);
+}
+
+static hs_z_forwarding read_from_table(const z_tables *z, bool old, uint64_t offset,
+                                       hs_error *error) {
+    uint64_t at = z->in_use[old] ? granule_entry(z, z->tables[old], offset, error) : 0;
+    if (!at)
+        return (hs_z_forwarding){0};
+    return (hs_z_forwarding){true,
+                             load(z, at + z->forwarding.shift, 1, error) & 63,
+                             .index_shift = 46,
+                             .offset_shift = 1,
+                             .start = load(z, at + z->forwarding.start, HS_WORD, error),
+                             .entries = at + z->forwarding.entries,
+                             .count = load(z, at + z->forwarding.length, HS_WORD, error)};
+}
+
+/* JDK 11 keeps the table in the page, and tags the page's entry while it has one. */
+static hs_z_forwarding read_from_page(const z_tables *z, uint64_t offset, hs_error *error) {
+    uint64_t entry = granule_entry(z, z->pages, offset, error), page = entry - 1;
+    if (!(entry & 1))
+        return (hs_z_forwarding){0};
+    return (hs_z_forwarding){true,
+                             z->page.shifts[load(z, page + z->page.type, 1, error) != 0] & 63,
+                             .index_shift = 42,
+                             .start = load(z, page + z->page.start, HS_WORD, error),
+                             .entries = load(z, page + z->page.table, HS_WORD, error),
+                             .count = load(z, page + z->page.size, HS_WORD, error),
+                             .empty = UINT64_MAX};
+}
+
+static hs_z_forwarding read_forwarding(const z_tables *z, bool old, uint64_t offset,
+                                       hs_error *error) {
+    hs_z_forwarding found = z->tables[0] || old ? read_from_table(z, old, offset, error)
+                                                : read_from_page(z, offset, error);
+    if (found.count > MAX_ENTRIES)
+        hs_error_set(error, HS_CORRUPT,
+                     "the size of a forwarding table is %" PRIu64 ", past the limit of %d",
+                     found.count, MAX_ENTRIES);
+    if (!found.exists || error->status != HS_OK)
+        return (hs_z_forwarding){0};
+    found.bytes = hs_target_peek(z->target, found.entries, found.count * HS_WORD);
+    return found;
+}
+
+static hs_z_forwarding forwarding_of(const hs_z_barrier *z, bool old, uint64_t offset,
+                                     hs_error *error) {
+    const hs_z_forwarding *both = z->forwardings && offset < z->extent
+                                      ? z->forwardings[offset >> HS_Z_GRANULE_SHIFT]
+                                      : UNREAD;
+    return both == UNREAD ? read_forwarding(z->tables, old, offset, error)
+           : both         ? both[old]
+                          : (hs_z_forwarding){0};
+}
+
+/* The new offset, or HS_UNKNOWN if the object has not moved. */
+static uint64_t moved_to(const hs_z_barrier *z, bool old, uint64_t offset, hs_error *error) {
+    hs_z_forwarding table = forwarding_of(z, old, offset, error);
+    uint64_t index = (offset - table.start) >> table.object_shift;
+    for (uint64_t i = 0, first = hash_index((uint32_t)index);
+         i < table.count && error->status == HS_OK; i++) {
+        uint64_t at = ((first + i) & (table.count - 1)) * HS_WORD;
+        uint64_t entry = table.bytes ? hs_load64(table.bytes + at)
+                                     : load(z->tables, table.entries + at, HS_WORD, error);
         if (entry == table.empty)
             break;
-        if (entry >> table.index_shift == table.index)
+        if (entry >> table.index_shift == index)
             return (entry & ((UINT64_C(1) << table.index_shift) - 1)) >> table.offset_shift;
     }
     return HS_UNKNOWN;
 }
 
-static uint64_t granule_entry(hs_probe *p, uint64_t table, uint64_t offset) {
-    return hs_u64(p, table + (offset >> HS_Z_GRANULE_SHIFT) * HS_WORD);
-}
-
-static uint64_t forwarding_of(hs_probe *p, const barrier *z, bool old, uint64_t offset) {
-    return z->in_use[old] ? granule_entry(p, z->tables[old], offset) : 0;
-}
-
-/* The new offset, or HS_UNKNOWN if the object has not moved. */
-static uint64_t moved_to(hs_probe *p, const barrier *z, bool old, uint64_t offset) {
-    uint64_t forwarding = forwarding_of(p, z, old, offset);
-    if (!forwarding)
-        return HS_UNKNOWN;
-    uint64_t start = hs_u64(p, forwarding + z->forwarding.start);
-    return find_move(
-        p, (moves){.entries = forwarding + z->forwarding.entries,
-                   .count = hs_u64(p, forwarding + z->forwarding.length),
-                   .index = (offset - start) >> (hs_u8(p, forwarding + z->forwarding.shift) & 63),
-                   .index_shift = 46,
-                   .offset_shift = 1});
-}
-
-/* JDK 11 keeps the table in the page, and tags the page's entry while it has one. */
-static uint64_t moved_from_page(hs_probe *p, const barrier *z, uint64_t offset) {
-    uint64_t entry = granule_entry(p, z->pages, offset);
-    if (!(entry & 1))
-        return HS_UNKNOWN;
-    uint64_t page = entry - 1, shift = z->page.shifts[hs_u8(p, page + z->page.type) != 0];
-    return find_move(p, (moves){.entries = hs_u64(p, page + z->page.table),
-                                .count = hs_u64(p, page + z->page.size),
-                                .index = (offset - hs_u64(p, page + z->page.start)) >> (shift & 63),
-                                .empty = UINT64_MAX,
-                                .index_shift = 42});
-}
-
-static uint64_t moved_since(hs_probe *p, const barrier *z, uint64_t colour, uint64_t offset) {
+static uint64_t moved_since(const hs_z_barrier *z, uint64_t colour, uint64_t offset,
+                            hs_error *error) {
     if (!(colour & z->bad_mask))
         return HS_UNKNOWN;
-    bool old = colour & z->young_good;
-    if (!old && !(colour & z->old_good))
-        old = (colour & REMEMBERED) == REMEMBERED || !forwarding_of(p, z, false, offset);
-    return moved_to(p, z, old, offset);
+    bool old = z->generational && colour & z->tables->young_good;
+    if (z->generational && !old && !(colour & z->tables->old_good))
+        old = (colour & REMEMBERED) == REMEMBERED || !forwarding_of(z, false, offset, error).exists;
+    return moved_to(z, old, offset, error);
 }
 
 static bool starts_masks(hs_probe *p, uint64_t address, const void *context) {
@@ -205,11 +246,12 @@ uint64_t hs_z_thread_data(hs_probe *p, uint64_t thread) {
 
 /* Frames hold plain addresses, and the thread's mask is their colour. But a thread brings its stack
  * up to date a few frames at a time, so a deep frame can be older than the mask says. */
-static uint64_t moved_since_frame(hs_probe *p, const barrier *z, uint64_t thread, uint64_t offset) {
+static uint64_t moved_since_frame(hs_probe *p, const hs_z_barrier *z, uint64_t thread,
+                                  uint64_t offset) {
     uint64_t colour = thread ? hs_z_plain_colour(p, hs_u64(p, hs_z_thread_data(p, thread))) : 0;
-    uint64_t moved = moved_since(p, z, colour, offset);
+    uint64_t moved = moved_since(z, colour, offset, &p->error);
     for (int old = 0; old < 2 && moved == HS_UNKNOWN; old++) {
-        uint64_t maybe = moved_to(p, z, old, offset);
+        uint64_t maybe = moved_to(z, old, offset, &p->error);
         if (maybe == HS_UNKNOWN)
             continue;
         /* It has moved for certain if no object is left at the address. */
@@ -223,38 +265,79 @@ static uint64_t moved_since_frame(hs_probe *p, const barrier *z, uint64_t thread
     return moved;
 }
 
-static const hs_cache BARRIER = {sizeof(barrier), fill_barrier, NULL};
-
-bool hs_z_has_forwarding(hs_probe *p, uint64_t offset) {
-    const barrier *z = hs_cached(p, &BARRIER);
-    return z && (forwarding_of(p, z, false, offset) || forwarding_of(p, z, true, offset));
+static const hs_z_barrier *read_barrier(hs_probe *p) {
+    static const hs_cache CACHE = {sizeof(z_tables), fill_barrier, NULL};
+    const z_tables *z = hs_cached(p, &CACHE);
+    return z ? &z->barrier : NULL;
 }
 
-const barrier *hs_read_z_barrier(hs_probe *p) { return hs_cached(p, &BARRIER); }
+bool hs_z_has_forwarding(hs_probe *p, uint64_t offset) {
+    const hs_z_barrier *z = read_barrier(p);
+    for (int old = 0; z && old < 2; old++)
+        if (z->tables->in_use[old] &&
+            granule_entry(z->tables, z->tables->tables[old], offset, &p->error))
+            return true;
+    return false;
+}
 
-uint64_t hs_z_resolve_slot(hs_probe *p, const barrier *z, uint64_t reference) {
-    uint64_t offset = reference & z->offset_mask, moved = HS_UNKNOWN;
-    if (!z->generational) {
-        if (reference & z->bad_mask)
-            moved = z->tables[0] ? moved_to(p, z, false, offset) : moved_from_page(p, z, offset);
-    } else if (reference >> HS_Z_COLOUR_BITS == 0) {
-        return 0; /* null has a colour too */
-    } else {
-        offset = (reference >> hs_z_shift(p, reference)) - z->base;
-        if (offset >= z->extent)
-            return hs_corrupt(p, 0, "0x%" PRIx64 " is not one of ZGC's pointers", reference);
-        moved = moved_since(p, z, hs_z_plain_colour(p, reference), offset);
+static const hs_z_forwarding *index_granule(hs_probe *p, const z_tables *z, uint64_t offset) {
+    hs_z_forwarding both[] = {read_forwarding(z, false, offset, &p->error),
+                              read_forwarding(z, true, offset, &p->error)};
+    if (hs_forget(p))
+        return UNREAD;
+    hs_z_forwarding *kept = both[0].exists || both[1].exists ? hs_alloc(p, 1, sizeof both) : NULL;
+    return kept ? memcpy(kept, both, sizeof both) : NULL;
+}
+
+static void fill_index(hs_probe *p, void *block) {
+    const hs_z_barrier *z = read_barrier(p);
+    if (!z)
+        return;
+    uint64_t count =
+        hs_bounded(p, z->extent >> HS_Z_GRANULE_SHIFT, HS_MAX_REGIONS, "the granule count");
+    const hs_z_forwarding **index = hs_alloc(p, count + 1, sizeof(const hs_z_forwarding *));
+    for (int old = 0; old < 2; old++) {
+        /* Most of a table is empty, and it may have millions of entries. */
+        bool in_pages = !old && !z->tables->tables[0];
+        uint64_t table = in_pages ? z->tables->pages : z->tables->tables[old];
+        HS_AUTO_WINDOW hs_window window = {p->target, {table, table + count * HS_WORD}};
+        for (uint64_t i = 0; (in_pages || z->tables->in_use[old]) && i < count && hs_tick(p); i++)
+            if (hs_window_uint(&window, table + i * HS_WORD, HS_WORD, &p->error) && !index[i])
+                index[i] = index_granule(p, z->tables, i << HS_Z_GRANULE_SHIFT);
+            else if (hs_forget(p))
+                index[i] = UNREAD;
     }
-    return z->base + (moved == HS_UNKNOWN ? offset : moved);
+    hs_z_barrier *indexed = block;
+    *indexed = *z;
+    indexed->forwardings = index;
+}
+
+const hs_z_barrier *hs_index_z_barrier(hs_probe *p) {
+    static const hs_cache CACHE = {sizeof(hs_z_barrier), fill_index, NULL};
+    return hs_cached(p, &CACHE);
+}
+
+uint64_t hs_z_resolve_slot(const hs_z_barrier *z, uint64_t reference, hs_error *error) {
+    uint64_t offset = reference & z->offset_mask;
+    if (z->generational) {
+        if (reference >> HS_Z_COLOUR_BITS == 0)
+            return 0; /* null has a colour too */
+        offset = (reference >> hs_z_colour_shift(z->fixed_shift, reference)) - z->base;
+        if (offset >= z->extent)
+            return hs_error_set(error, HS_CORRUPT, "0x%" PRIx64 " is not one of ZGC's pointers",
+                                reference);
+    }
+    uint64_t moved = moved_since(z, reference ^ z->inverted_bits, offset, error);
+    return error->status == HS_OK ? z->base + (moved == HS_UNKNOWN ? offset : moved) : 0;
 }
 
 uint64_t hs_z_resolve(hs_probe *p, uint64_t reference, uint64_t thread) {
-    const barrier *z = hs_read_z_barrier(p);
+    const hs_z_barrier *z = read_barrier(p);
     if (!z)
         return 0;
     uint64_t offset = reference & z->offset_mask;
     if (!z->generational || reference - offset != z->base)
-        return hs_z_resolve_slot(p, z, reference);
+        return hs_z_resolve_slot(z, reference, &p->error);
     uint64_t moved = moved_since_frame(p, z, thread, offset);
     return z->base + (moved == HS_UNKNOWN ? offset : moved);
 }

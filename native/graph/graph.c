@@ -7,6 +7,7 @@
 #include "graph/graph_roots.h"
 #include "graph/store.h"
 #include "heap/mark.h"
+#include "heap/walk.h"
 
 enum { CACHE_LINE = 64, BATCH = 128 };
 
@@ -24,7 +25,6 @@ typedef struct {
     row_writer writers[HS_MAX_WALKERS];
     hs_job job;
     hs_graph *graph;
-    hs_heap_bytes bytes;
     hs_graph_roots roots;  /* without the constants that something else holds too */
     uint64_t *edge_counts; /* by granule; then, where each one's rows start */
     hs_rows rows;
@@ -34,31 +34,24 @@ typedef struct {
 
 static void end_builder(builder *b) {
     hs_scan_end(&b->scan);
-    hs_heap_bytes_close(&b->bytes);
     hs_large_free(&b->edge_counts);
     hs_rows_free(&b->rows);
     hs_spanning_tree_free(&b->spanning);
 }
 
-static bool is_marked(const hs_numbering *numbering, uint64_t address) {
-    uint64_t bit = hs_bit_of(numbering, address);
-    return bit != HS_UNKNOWN && numbering->marks[bit / 64] >> bit % 64 & 1;
-}
-
 /* The VM drops compiled code rather than keep an object for it, so a constant takes nothing from
  * the object's other holders: it is a root only if there are none. */
-static void mark_from_roots(builder *b, const hs_graph_roots *roots, bool from_code,
-                            uint64_t *scanned) {
+static void mark_from_roots(builder *b, const hs_graph_roots *roots, bool from_code) {
     hs_probe *p = b->job.probe;
     hs_words objects = {0};
     HS_EACH (each, roots)
         if ((each->rank == HS_RANK_CODE) == from_code &&
-            !(from_code && is_marked(b->scan.numbering, each->root.object))) {
+            !(from_code && hs_is_marked(b->scan.numbering, each->root.object))) {
             HS_PUSH(p, &b->roots, *each);
             HS_PUSH(p, &objects, each->root.object);
         }
     if (hs_ok(p))
-        hs_mark(&b->scan, &objects, scanned, b->edge_counts);
+        hs_mark(&b->scan, &objects, (hs_mark_findings){b->edge_counts});
 }
 
 static void number_objects(builder *b) {
@@ -66,12 +59,11 @@ static void number_objects(builder *b) {
     hs_numbering *numbering = &b->graph->numbering;
     numbering->marks = hs_job_array(&b->job, numbering->word_count, sizeof *numbering->marks);
     numbering->ranks = hs_job_array(&b->job, numbering->word_count, sizeof *numbering->ranks);
-    HS_AUTO_LARGE uint64_t *scanned = hs_job_array(&b->job, numbering->word_count, sizeof *scanned);
     b->edge_counts = hs_job_array(&b->job, numbering->granules.count + 1, sizeof *b->edge_counts);
     hs_job_task(&b->job, "Following references", numbering->granules.count * HS_GRANULE);
-    mark_from_roots(b, hs_roots_of_graph(p), false, scanned);
-    mark_from_roots(b, hs_roots_of_graph(p), true, scanned);
-    mark_from_roots(b, hs_code_roots_of_graph(p), true, scanned);
+    mark_from_roots(b, hs_roots_of_graph(p), false);
+    mark_from_roots(b, hs_roots_of_graph(p), true);
+    mark_from_roots(b, hs_code_roots_of_graph(p), true);
     uint64_t count = hs_ok(p) ? hs_rank_marks(numbering) : 0;
     if (count >= HS_ROW_TARGET)
         hs_fail(p, HS_UNAVAILABLE,
@@ -108,12 +100,13 @@ static inline void end_row(hs_rows *rows, uint32_t vertex, uint32_t start, uint3
     rows->edges[end - 1] |= HS_ROW_END;
 }
 
-static void begin_granule(void *context, size_t worker, size_t granule) {
+static bool begin_granule(void *context, size_t worker, size_t granule) {
     builder *b = context;
     number_targets(&b->writers[worker]);
     b->writers[worker] =
         (row_writer){b->scan.numbering, b->rows.edges, (uint32_t)b->edge_counts[granule],
                      (uint32_t)b->edge_counts[granule + 1]};
+    return true;
 }
 
 static void write_row(void *context, hs_scanner *s, uint32_t number, const hs_object *object) {
@@ -197,9 +190,8 @@ static void add_sizes(builder *b) {
 static void build(builder *b) {
     hs_probe *p = b->job.probe;
     hs_graph *graph = b->graph;
-    hs_scan_begin(&b->scan, &b->job, &graph->numbering, &b->bytes);
+    hs_scan_begin(&b->scan, &b->job, &graph->numbering);
     hs_scan_as_graph(&b->scan);
-    hs_heap_bytes_open(&b->job, &graph->numbering, &b->bytes);
     if (hs_ok(p))
         number_objects(b);
     if (hs_ok(p))
@@ -214,7 +206,9 @@ static void fill_graph(hs_probe *p, void *block) {
     HS_CLEANUP(end_builder) builder b = {.graph = block};
     hs_job_begin(&b.job, p, hs_walker_count(p));
     hs_bounded(p, hs_classes(p)->count, HS_NO_CLASS - 1, "the number of classes");
-    hs_numbering_begin(&b.job, &b.graph->numbering);
+    b.graph->numbering = hs_heap_granules(p);
+    if (!b.graph->numbering.granules.count)
+        hs_corrupt(p, hs_read_heap(p)->start, "none of the heap's regions is in use");
     hs_report_gc_pause(p, true);
     bool is_loaded = hs_ok(p) && hs_load_graph(&b.job, b.graph);
     if (!is_loaded && hs_ok(p))
@@ -226,7 +220,6 @@ static void fill_graph(hs_probe *p, void *block) {
 
 static void release_graph(void *block) {
     hs_graph *graph = block;
-    hs_large_free(&graph->numbering.indices);
     hs_large_free(&graph->numbering.ranks);
     if (graph->stored) {
         hs_image_close(graph->stored);

@@ -59,6 +59,7 @@ static void add_local(hs_probe *p, hs_map *locals, const hs_graph_root *root) {
 
 void hs_scan_as_graph(hs_scan *scan) {
     hs_probe *p = scan->job->probe;
+    scan->is_for_graph = true;
     const hs_graph_roots *roots = hs_roots_of_graph(p);
     HS_EACH (each, roots)
         if (each->holder)

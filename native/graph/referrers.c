@@ -25,7 +25,6 @@ static void release_rows(void *block) {
 
 typedef struct {
     hs_job job;
-    hs_heap_bytes bytes;
     hs_scan scan;
     uint64_t target;
     uint64_t *found; /* a bit for each vertex */
@@ -35,7 +34,6 @@ typedef struct {
 
 static void end_search(search *s) {
     hs_scan_end(&s->scan);
-    hs_heap_bytes_close(&s->bytes);
     hs_large_free(&s->found);
     release_rows(&s->rows);
 }
@@ -106,9 +104,8 @@ static hs_nodes find_sources(hs_probe *p, const hs_graph *graph, hs_node node) {
     if (rows && !rows->ends) {
         HS_CLEANUP(end_search) search s = {.target = hs_node_address(graph, node)};
         hs_job_begin(&s.job, p, hs_walker_count(p));
-        hs_scan_begin(&s.scan, &s.job, &graph->numbering, &s.bytes);
+        hs_scan_begin(&s.scan, &s.job, &graph->numbering);
         hs_scan_as_graph(&s.scan);
-        hs_heap_bytes_open(&s.job, &graph->numbering, &s.bytes);
         if (rows->scans++ < SCANS_BEFORE_INDEX)
             scan_for(&s, graph->count, &vertices);
         else

@@ -40,7 +40,7 @@ void hs_heap_bytes_open(hs_job *job, const hs_numbering *numbering, hs_heap_byte
     const hs_words *granules = &numbering->granules;
     if (!(out->ranges = hs_job_array(job, granules->count, sizeof *out->ranges)))
         return;
-    if (target->kind == HS_CORE) {
+    if (target->kind != HS_REMOTE) {
         for (size_t i = 0; i < granules->count; i++)
             out->ranges[i] = in_place(target, granules->items[i]);
         return;

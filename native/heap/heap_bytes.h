@@ -1,5 +1,6 @@
-/* The heap's used granules, for reading in any order: in place in a core, otherwise copied once,
- * since a system call for each object would hold a live process many times longer. */
+/* The heap's used granules, for reading in any order: in place in a core, and copied once from a
+ * remote target. A live process is read as the need arises, since it may have no room for a copy.
+ */
 #pragma once
 
 #include "heap/numbering.h"

@@ -3,14 +3,12 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
-#include "gc/collector.h"
+#include "heap/slices.h"
 #include "heap/walk.h"
 
 typedef struct {
     unsigned slice_shift;
-    struct {
-        uint64_t instances, bytes, slices;
-    } classes[];
+    hs_class_tally classes[];
 } tally;
 
 static void count(void *context, hs_reader *reader, const hs_object *object) {
@@ -20,12 +18,30 @@ static void count(void *context, hs_reader *reader, const hs_object *object) {
     own->classes[object->shape->index].slices |= hs_slice_of(object->address, own->slice_shift);
 }
 
-static void leave_slices(hs_slices *slices, const hs_walk *walk, size_t class_count) {
-    if (slices->by_class || !(slices->by_class = calloc(class_count + 1, sizeof *slices->by_class)))
-        return;
-    for (size_t n = 0; n < walk->context_count; n++)
+static const hs_class_tally *scan_classes(hs_probe *p, hs_walk *walk, size_t class_count) {
+    hs_slices *slices = hs_heap_slices(p);
+    for (size_t i = 0; i < walk->context_count && slices; i++) {
+        tally *own = walk->contexts[i] =
+            hs_alloc(p, class_count + 2, sizeof *own + sizeof *own->classes);
+        if (own)
+            own->slice_shift = slices->shift;
+    }
+    hs_walk_heap(p, walk);
+    if (!slices || !hs_ok(p))
+        return NULL;
+    hs_class_tally *sums = ((tally *)walk->contexts[0])->classes;
+    for (size_t n = 1; n < walk->context_count; n++)
+        for (size_t i = 0; i < class_count; i++) {
+            const hs_class_tally *more = &((const tally *)walk->contexts[n])->classes[i];
+            sums[i] = (hs_class_tally){sums[i].instances + more->instances,
+                                       sums[i].bytes + more->bytes, sums[i].slices | more->slices};
+        }
+    /* Not after damage, which each search must meet and report itself. */
+    if (!p->problems.count && !slices->by_class &&
+        (slices->by_class = calloc(class_count + 1, sizeof *slices->by_class)))
         for (size_t i = 0; i < class_count; i++)
-            slices->by_class[i] |= ((const tally *)walk->contexts[n])->classes[i].slices;
+            slices->by_class[i] = sums[i].slices;
+    return sums;
 }
 
 static const char *describe_module(hs_probe *p, uint64_t module) {
@@ -71,27 +87,15 @@ void hs_complete_histogram(hs_probe *p, hs_histogram *histogram) {
 void hs_read_histogram(hs_probe *p, bool only_live, hs_histogram *out) {
     const hs_words *classes = hs_classes(p);
     hs_walk walk = {"Counting objects", count, {0}, hs_walker_count(p), only_live};
-    hs_slices *slices = hs_heap_slices(p);
-    for (size_t i = 0; i < walk.context_count && slices; i++) {
-        tally *own = walk.contexts[i] =
-            hs_alloc(p, classes->count + 1, sizeof *own + sizeof *own->classes);
-        if (own)
-            own->slice_shift = slices->shift;
-    }
-    hs_walk_heap(p, &walk);
-    /* Not after damage, which each search must meet and report itself. */
-    if (slices && hs_ok(p) && !only_live && !p->problems.count)
-        leave_slices(slices, &walk, classes->count);
-    out->reachable_only = only_live || hs_current_collector(p)->must_trace;
-    for (size_t i = 0; i < classes->count && hs_ok(p); i++) {
-        hs_class_count row = {.address = classes->items[i]};
-        for (size_t n = 0; n < walk.context_count; n++) {
-            row.instances += ((tally *)walk.contexts[n])->classes[i].instances;
-            row.bytes += ((tally *)walk.contexts[n])->classes[i].bytes;
-        }
-        if (row.instances)
-            HS_PUSH(p, &out->classes, row);
-    }
+    const hs_heap_trace *trace = hs_trace_for(p, &walk);
+    const hs_class_tally *sums = trace ? trace->classes : scan_classes(p, &walk, classes->count);
+    out->reachable_only = trace;
+    for (size_t i = 0; sums && i < classes->count; i++)
+        if (sums[i].instances)
+            HS_PUSH(p, &out->classes,
+                    (hs_class_count){.address = classes->items[i],
+                                     .instances = sums[i].instances,
+                                     .bytes = sums[i].bytes});
     hs_complete_histogram(p, out);
     if (hs_ok(p))
         HS_SORT(&out->classes, largest_first);

@@ -3,7 +3,7 @@
 #include "heap/walk.h"
 
 typedef struct {
-    const bool *wanted; /* by class index */
+    _Alignas(64) const bool *wanted; /* by class index */
     hs_words found;
     hs_arena arena;
 } finder;
@@ -66,14 +66,8 @@ hs_words hs_find_instances(hs_probe *p, hs_instance_query query) {
         hs_recover(p, "the objects of a damaged class");
     }
     finder finders[HS_MAX_WALKERS] = {0};
-    hs_walk walk = {"Searching the heap", collect,         {0},
-                    hs_walker_count(p),   query.only_live, query.without_guesses};
-    const hs_slices *slices = hs_heap_slices(p);
-    if (slices && slices->by_class) {
-        walk.skipped_slices = UINT64_MAX;
-        for (size_t i = 0; i < classes->count; i++)
-            walk.skipped_slices &= wanted[i] ? ~slices->by_class[i] : UINT64_MAX;
-    }
+    hs_walk walk = {"Searching the heap",  collect, {0}, hs_walker_count(p), query.only_live,
+                    query.without_guesses, wanted};
     for (size_t i = 0; i < walk.context_count; i++) {
         finders[i].wanted = wanted;
         walk.contexts[i] = &finders[i];

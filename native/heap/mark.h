@@ -1,9 +1,21 @@
-/* Marks what is reachable, on all the job's workers. */
+/* Marks all that some objects reach, on all of a job's workers. */
 #pragma once
 
 #include "heap/scanner.h"
 
-/* Marks these objects and all that they lead to. For each granule, the edges of its newly marked
- * objects are added to `edge_counts`. `scanned` is a second bitmap like the marks, to be kept
- * from one call to the next. */
-void hs_mark(hs_scan *scan, const hs_words *objects, uint64_t *scanned, uint64_t *edge_counts);
+typedef struct {
+    uint64_t instances, bytes;
+    uint64_t slices; /* see heap/slices.h */
+} hs_class_tally;
+
+/* What marking adds to, besides the marks. Each may be NULL. */
+typedef struct {
+    uint64_t *edge_counts;   /* by the source's granule */
+    hs_class_tally *classes; /* by index in hs_classes */
+    hs_address_set *damaged; /* marked, though no object can be read there */
+    /* Every old object that refers to a young one, and a few more. */
+    hs_address_set *holders_of_young;
+} hs_mark_findings;
+
+/* Adds to the marks of the scan's numbering. What is marked already counts as followed. */
+void hs_mark(hs_scan *scan, const hs_words *objects, hs_mark_findings findings);

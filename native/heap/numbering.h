@@ -8,18 +8,25 @@
 
 enum { HS_GRANULE_SHIFT = 20, HS_GRANULE = 1 << HS_GRANULE_SHIFT };
 
+/* What some part of a granule has. */
+enum { HS_HAS_YOUNG = 1, HS_HAS_OLD = 2, HS_HAS_FORWARDED = 4 };
+
 typedef struct {
     uint64_t start, span; /* from the first granule in use to the end of the last */
     uint32_t *indices;    /* for each granule of the span: its index plus 1, or 0 if it is unused */
     hs_words granules;    /* the address of each one in use */
-    unsigned unit_shift;  /* of the objects' alignment */
+    HS_VEC(uint8_t) contents; /* of each one in use */
+    unsigned unit_shift;      /* of the objects' alignment */
     uint64_t words_per_granule, word_count;
     uint64_t *marks;
     uint32_t *ranks;
 } hs_numbering;
 
-/* Lays the granules out. The caller gives it `marks` and `ranks`, of `word_count` elements. */
-void hs_numbering_begin(hs_job *job, hs_numbering *out);
+/* The heap's granules, which are kept until the process runs again. The caller gives its copy
+ * `marks`, and `ranks` if it needs numbers, of `word_count` elements. Empty after an error. */
+hs_numbering hs_heap_granules(hs_probe *p);
+/* The same with marks, all clear, which the caller frees as a large array. */
+hs_numbering hs_blank_marks(hs_probe *p);
 /* Fills the ranks in. Gives the number of marks. */
 uint64_t hs_rank_marks(hs_numbering *numbering);
 
@@ -36,6 +43,35 @@ static inline uint64_t hs_bit_of(const hs_numbering *numbering, uint64_t address
     if (granule == HS_UNKNOWN || address & ((UINT64_C(1) << numbering->unit_shift) - 1))
         return HS_UNKNOWN;
     return (granule << HS_GRANULE_SHIFT | address % HS_GRANULE) >> numbering->unit_shift;
+}
+
+static inline bool hs_is_marked(const hs_numbering *numbering, uint64_t address) {
+    uint64_t bit = hs_bit_of(numbering, address);
+    return bit != HS_UNKNOWN && numbering->marks[bit / 64] >> bit % 64 & 1;
+}
+
+/* Lets several threads mark objects that come mostly in order. Zero is the state to start from. */
+typedef struct {
+    uint64_t word, bits;
+} hs_pending_marks;
+
+static inline void hs_flush_marks(const hs_numbering *numbering, hs_pending_marks *pending) {
+    if (pending->bits)
+        __atomic_fetch_or(&numbering->marks[pending->word], pending->bits, __ATOMIC_RELAXED);
+    pending->bits = 0;
+}
+
+/* False where no object can start. The mark shows after hs_flush_marks. */
+static inline bool hs_add_mark(const hs_numbering *numbering, hs_pending_marks *pending,
+                               uint64_t address) {
+    uint64_t bit = hs_bit_of(numbering, address);
+    if (bit == HS_UNKNOWN)
+        return false;
+    if (bit / 64 != pending->word)
+        hs_flush_marks(numbering, pending);
+    pending->word = bit / 64;
+    pending->bits |= UINT64_C(1) << bit % 64;
+    return true;
 }
 
 static inline uint64_t hs_address_of_bit(const hs_numbering *numbering, uint64_t bit) {

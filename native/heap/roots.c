@@ -215,6 +215,18 @@ hs_roots hs_read_roots(hs_probe *p, bool with_weak) {
     return roots;
 }
 
+hs_roots hs_read_weak_roots(hs_probe *p) {
+    hs_roots all = {0}, weak = {0};
+    if (!hs_ok(p))
+        return weak;
+    add_globals(p, &all, true);
+    hs_recover_part(p, "what only the VM's global roots hold");
+    HS_EACH (root, &all)
+        if (root->kind == HS_ROOT_WEAK)
+            HS_PUSH(p, &weak, *root);
+    return weak;
+}
+
 /* A handle that was deleted holds one object of the VM's own, until its slot is used again. */
 static uint64_t count_in_blocks(hs_probe *p, hs_ref first) {
     uint64_t deleted = hs_static_value(p, "JNIHandles::_deleted_handle"), count = 0;

@@ -30,6 +30,7 @@ typedef HS_VEC(hs_root) hs_roots;
 
 /* The most telling kinds come first. Those that cannot be read are problems. */
 hs_roots hs_read_roots(hs_probe *p, bool with_weak);
+hs_roots hs_read_weak_roots(hs_probe *p);
 /* The constants of the compiled methods in use, running or not. A collector that unloads classes
  * drops the code rather than keep them, so they explain only what no other root does. */
 hs_roots hs_read_code_roots(hs_probe *p);

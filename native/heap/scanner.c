@@ -3,31 +3,25 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "gc/collector.h"
-#include "gc/z.h"
 
-void hs_scan_begin(hs_scan *scan, hs_job *job, const hs_numbering *numbering,
-                   const hs_heap_bytes *bytes) {
+void hs_scan_begin(hs_scan *scan, hs_job *job, const hs_numbering *numbering) {
     hs_probe *p = job->probe;
-    *scan = (hs_scan){job, numbering, bytes, hs_read_heap(p), hs_edge_reader_open(p)};
-    scan->barrier = !scan->edges.has_barrier                ? HS_NO_BARRIER
-                    : hs_current_collector(p)->id == HS_ZGC ? HS_Z_BARRIER
-                                                            : HS_FORWARDING_BARRIER;
-    scan->z_barrier = scan->barrier == HS_Z_BARRIER ? hs_read_z_barrier(p) : NULL;
+    *scan = (hs_scan){job, numbering, .heap = hs_read_heap(p), .edges = hs_edge_reader_open(p)};
     scan->thread_class = hs_find_class(p, "java.lang.Thread");
     scan->loader_class = hs_find_class(p, "java.lang.ClassLoader");
     scan->oop_maps = hs_alloc(p, hs_classes(p)->count + 1, sizeof *scan->oop_maps);
-    for (size_t i = 0; i < job->workers; i++) {
-        hs_probe *own = hs_alloc(p, 1, sizeof *own);
-        if (own)
-            *own = hs_probe_begin(p->session);
-        scan->scanners[i] = (hs_scanner){scan, hs_reader_new(p), own};
-    }
+    for (size_t i = 0; i < job->workers; i++)
+        scan->scanners[i] = (hs_scanner){scan, hs_reader_new(p), hs_barrier_open(p)};
+    hs_heap_bytes_open(job, numbering, &scan->bytes);
 }
 
 void hs_scan_end(hs_scan *scan) {
-    for (size_t i = 0; i < HS_MAX_WALKERS; i++)
+    for (size_t i = 0; i < HS_MAX_WALKERS; i++) {
         hs_reader_free(&scan->scanners[i].reader);
+        hs_barrier_close(&scan->scanners[i].barrier);
+        free(scan->scanners[i].granule);
+    }
+    hs_heap_bytes_close(&scan->bytes);
     hs_edge_reader_close(&scan->edges);
     hs_map_free(&scan->root_mirrors);
     hs_map_free(&scan->locals);
@@ -35,7 +29,7 @@ void hs_scan_end(hs_scan *scan) {
 }
 
 static void place_field(const hs_scan *scan, const hs_java_field *field, hs_oop_map *map) {
-    bool in_reference = field->holder == scan->edges.reference_class;
+    bool in_reference = scan->is_for_graph && field->holder == scan->edges.reference_class;
     if (in_reference && hs_equal(field->name, "next"))
         map->next = field->offset;
     if (in_reference && hs_equal(field->name, "referent"))
@@ -53,7 +47,7 @@ static const hs_oop_map *make_oop_map(hs_probe *p, const hs_scan *scan, const hs
         return NULL;
     uint64_t mirror = hs_mirror_of(p, shape->klass);
     map->mirror = mirror && !hs_map_get(&scan->root_mirrors, mirror) ? mirror : 0;
-    map->is_thread = hs_is_subclass(p, shape->klass, scan->thread_class);
+    map->is_thread = scan->is_for_graph && hs_is_subclass(p, shape->klass, scan->thread_class);
     map->is_irregular = shape->kind == HS_MIRROR || shape->kind == HS_STACK_CHUNK ||
                         hs_is_subclass(p, shape->klass, scan->loader_class);
     HS_EACH (field, &fields)
@@ -125,33 +119,35 @@ hs_listed_edges hs_scanner_list(hs_scanner *s, const hs_object *object, const hs
     return edges ? *edges : (hs_listed_edges){0};
 }
 
-static uint64_t resolve_colour(hs_scanner *s, uint64_t reference) {
-    uint64_t object = hs_z_resolve_slot(s->barrier_probe, s->scan->z_barrier, reference);
-    if (hs_ok(s->barrier_probe))
-        return object;
-    s->reader->error = s->barrier_probe->error;
-    s->barrier_probe->error.status = HS_OK;
-    hs_scanner_report(s, "what a damaged reference held");
-    return 0;
-}
-
 uint64_t hs_scanner_load_slot(hs_scanner *s, uint64_t slot) {
-    const hs_scan *scan = s->scan;
     hs_reader *reader = s->reader;
-    hs_heap_bytes_show(scan->bytes, scan->numbering, slot, &reader->window);
-    uint64_t bits =
-        hs_window_uint(&reader->window, slot, reader->model.reference_size, &reader->error);
-    if (bits && reader->model.compressed_oops)
-        bits = reader->model.oop_base + (bits << reader->model.oop_shift);
-    if (!bits || scan->barrier == HS_NO_BARRIER)
-        return bits;
+    hs_heap_bytes_show(&s->scan->bytes, s->scan->numbering, slot, &reader->window);
+    const unsigned char *bytes =
+        hs_window_at(&reader->window, slot, reader->model.reference_size, &reader->error);
     if (reader->error.status != HS_OK)
         return 0;
-    if (scan->barrier == HS_Z_BARRIER)
-        return resolve_colour(s, bits);
-    hs_heap_bytes_show(scan->bytes, scan->numbering, bits, &reader->window);
-    uint64_t copy = hs_read_copy(reader, bits, &(hs_object){0});
-    return copy ? copy : bits;
+    uint64_t target = hs_decode_slot(&s->barrier, &reader->model, bytes, &reader->error);
+    if (reader->error.status != HS_OK)
+        hs_scanner_report(s, "what a damaged reference held");
+    return target;
+}
+
+hs_window_copy hs_scanner_granule(hs_scanner *s, size_t granule) {
+    uint64_t start = s->scan->numbering->granules.items[granule], size = HS_GRANULE;
+    hs_window_copy range = s->scan->bytes.ranges[granule];
+    hs_target *target = s->reader->window.target;
+    if (start - range.start < range.size)
+        return (hs_window_copy){start, range.size - (start - range.start),
+                                range.bytes + (start - range.start)};
+    if (target->kind != HS_PROCESS || (!s->granule && !(s->granule = malloc(HS_GRANULE))))
+        return (hs_window_copy){start};
+    hs_error absent = {0}; /* whoever reads an object there is told */
+    if (!hs_target_read(target, start, s->granule, size, &absent))
+        size = absent.status == HS_UNREADABLE && absent.address - start < size
+                   ? absent.address - start
+                   : 0;
+    s->reader->window.size = 0; /* it may show the last copy */
+    return (hs_window_copy){start, size, s->granule};
 }
 
 bool hs_scanner_fits(hs_scanner *s, const hs_object *object) {
@@ -162,6 +158,7 @@ bool hs_scanner_fits(hs_scanner *s, const hs_object *object) {
 }
 
 void hs_scanner_report(hs_scanner *s, const char *what) {
+    s->scan->met_damage = true;
     hs_probe *p = hs_job_lock(s->scan->job);
     hs_reader_report(s->reader, p);
     hs_recover(p, "%s", what);
@@ -178,7 +175,8 @@ static void sweep_granule(const sweep *all, hs_scanner *s, size_t granule) {
     const hs_numbering *numbering = all->scan->numbering;
     uint64_t first = granule * numbering->words_per_granule;
     uint64_t start = numbering->granules.items[granule];
-    uint32_t number = numbering->ranks[first];
+    uint32_t number = numbering->ranks ? numbering->ranks[first] : 0;
+    s->reader->window.ahead = (hs_stretch){start, start + HS_GRANULE};
     for (uint64_t word = 0; word < numbering->words_per_granule; word++)
         for (uint64_t bits = numbering->marks[first + word]; bits; bits &= bits - 1) {
             uint64_t unit = word * 64 + (uint64_t)__builtin_ctzll(bits);
@@ -188,6 +186,7 @@ static void sweep_granule(const sweep *all, hs_scanner *s, size_t granule) {
                 object = (hs_object){0};
             all->visitor.visit(all->visitor.context, s, ++number, &object);
         }
+    s->reader->window.ahead = (hs_stretch){0};
 }
 
 static void sweep_granules(void *context, size_t worker) {
@@ -195,9 +194,9 @@ static void sweep_granules(void *context, size_t worker) {
     hs_scan *scan = all->scan;
     for (size_t i;
          (i = all->next++) < scan->numbering->granules.count && hs_job_poll(scan->job, 1);) {
-        if (all->visitor.visit_granule)
-            all->visitor.visit_granule(all->visitor.context, worker, i);
-        sweep_granule(all, &scan->scanners[worker], i);
+        if (!all->visitor.wants_granule ||
+            all->visitor.wants_granule(all->visitor.context, worker, i))
+            sweep_granule(all, &scan->scanners[worker], i);
     }
 }
 

@@ -1,17 +1,19 @@
-/* The graph's edges, read from the heap by several threads at once. It is heap/edges.h without the
+/* References, read from the heap by several threads at once. It is heap/edges.h without the
  * names and without the probe, which only a new class, a mirror or a stack chunk needs. */
 #pragma once
 
-#include "gc/forwarding.h"
+#include "heap/barrier.h"
 #include "heap/edges.h"
 #include "heap/heap_bytes.h"
 #include "heap/roots.h"
-#include "heap/walk.h"
+
+/* An object of up to this many bytes is not held against the end of its region. */
+enum { HS_TOO_SMALL_TO_CHECK = 512 };
 
 /* Where a class's instances hold references. */
 typedef struct {
     uint64_t mirror; /* 0 if it is a root: an edge to a root changes no dominator */
-    uint32_t referent, discovered, next; /* the offsets in a java.lang.ref.Reference, or 0 */
+    uint32_t referent, discovered, next; /* for the graph: the offsets in a Reference, or 0 */
     bool is_thread;
     bool is_irregular; /* its edges are not all in fields */
     bool has_more;     /* edges than `offsets` and `mirror` give, for one of those reasons */
@@ -31,18 +33,19 @@ typedef struct hs_scan hs_scan;
 typedef struct {
     _Alignas(64) hs_scan *scan; /* a cache line to each */
     hs_reader *reader;
-    hs_probe *barrier_probe; /* for ZGC's barrier alone */
+    hs_barrier barrier;
+    unsigned char *granule; /* for a target that cannot be read in place */
     hs_listed_edge of_reference[2];
 } hs_scanner;
 
 struct hs_scan {
     hs_job *job;
     const hs_numbering *numbering;
-    const hs_heap_bytes *bytes;
+    hs_heap_bytes bytes;
     const hs_heap *heap;
     hs_edge_reader edges;
-    enum { HS_NO_BARRIER, HS_FORWARDING_BARRIER, HS_Z_BARRIER } barrier;
-    const struct hs_z_barrier *z_barrier;
+    bool is_for_graph; /* referents and threads' locals are weak edges */
+    atomic_bool met_damage;
     uint64_t thread_class, loader_class;
     _Atomic(const hs_oop_map *) *oop_maps; /* by class */
     hs_map root_mirrors;
@@ -52,23 +55,26 @@ struct hs_scan {
 };
 
 /* Check the probe's error before use. */
-void hs_scan_begin(hs_scan *scan, hs_job *job, const hs_numbering *numbering,
-                   const hs_heap_bytes *bytes);
+void hs_scan_begin(hs_scan *scan, hs_job *job, const hs_numbering *numbering);
 void hs_scan_end(hs_scan *scan);
 #define HS_AUTO_SCAN HS_CLEANUP(hs_scan_end)
 
-/* Calls `visit` for each marked object, with its number, on all the job's workers. Each takes a
- * granule at a time, and calls `visit_granule` first if there is one. A damaged object, or one of a
- * class that is not loaded, has no shape. */
+/* Calls `visit` for each marked object on all the job's workers, with its number if there are
+ * ranks. Each takes a granule at a time, and calls `wants_granule` first if there is one. A damaged
+ * object, or one of a class that is not loaded, has no shape. */
 typedef struct {
     void (*visit)(void *context, hs_scanner *scanner, uint32_t number, const hs_object *object);
-    void (*visit_granule)(void *context, size_t worker, size_t granule);
+    bool (*wants_granule)(void *context, size_t worker, size_t granule);
     void *context;
 } hs_marked_visitor;
 
 bool hs_scan_marked(hs_scan *scan, const char *task, hs_marked_visitor visitor);
 
 static inline size_t hs_worker_of(const hs_scanner *s) { return (size_t)(s - s->scan->scanners); }
+
+/* The bytes from the granule's start on, as far as they can be had in one piece. They may be a
+ * copy, which lasts until the next call. */
+hs_window_copy hs_scanner_granule(hs_scanner *s, size_t granule);
 
 /* For the inline functions. */
 const hs_oop_map *hs_scanner_learn(hs_scanner *s, const hs_shape *shape);
@@ -80,10 +86,9 @@ void hs_scanner_report(hs_scanner *s, const char *what);
 
 /* False if the object is damaged, which is then a problem, or if its class is not loaded. */
 static inline bool hs_scanner_read(hs_scanner *s, uint64_t address, hs_object *out) {
-    enum { TOO_SMALL_TO_CHECK = 512 };
-    hs_heap_bytes_show(s->scan->bytes, s->scan->numbering, address, &s->reader->window);
+    hs_heap_bytes_show(&s->scan->bytes, s->scan->numbering, address, &s->reader->window);
     if (hs_read_object(s->reader, address, out) &&
-        (out->size <= TOO_SMALL_TO_CHECK || hs_scanner_fits(s, out)))
+        (out->size <= HS_TOO_SMALL_TO_CHECK || hs_scanner_fits(s, out)))
         return out->shape->loaded;
     hs_scanner_report(s, "an object and what it holds");
     return false;
@@ -99,15 +104,13 @@ static inline void hs_scanner_read_ahead(const hs_scanner *s, uint64_t address) 
 
 #define HS_ALWAYS_INLINE static inline __attribute__((always_inline))
 
-/* An object's bytes, if they are in one piece and references need no barrier. Otherwise NULL. */
+/* An object's bytes, if they are in one piece. Otherwise NULL. */
 HS_ALWAYS_INLINE const unsigned char *hs_scanner_bytes(const hs_scanner *s,
                                                        const hs_object *object) {
     const hs_window *window = &s->reader->window;
     uint64_t offset = object->address - window->start;
-    return s->scan->barrier == HS_NO_BARRIER && offset < window->size &&
-                   object->size <= window->size - offset
-               ? window->bytes + offset
-               : NULL;
+    return offset < window->size && object->size <= window->size - offset ? window->bytes + offset
+                                                                          : NULL;
 }
 
 /* The reference at that offset in an object. `bytes` is from hs_scanner_bytes. */
@@ -116,10 +119,11 @@ HS_ALWAYS_INLINE uint64_t hs_scanner_load(hs_scanner *s, const hs_object *object
     const hs_object_model *model = &s->reader->model;
     if (!bytes || offset + model->reference_size > object->size)
         return hs_scanner_load_slot(s, object->address + offset);
-    if (!model->compressed_oops)
-        return hs_load64(bytes + offset);
-    uint64_t bits = hs_load32(bytes + offset);
-    return bits ? model->oop_base + (bits << model->oop_shift) : 0;
+    hs_error *error = &s->reader->error;
+    uint64_t target = hs_decode_slot(&s->barrier, model, bytes + offset, error);
+    if (__builtin_expect(error->status != HS_OK, 0))
+        hs_scanner_report(s, "what a damaged reference held");
+    return target;
 }
 
 /* `target` is never 0. A weak edge is a referent, or leads from a thread to one of its locals. */

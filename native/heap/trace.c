@@ -1,64 +1,10 @@
+/* Each reach includes the last, and so starts from its marks. */
 #include "heap/trace.h"
 
 #include <inttypes.h>
 
-#include "base/limits.h"
+#include "gc/collector.h"
 #include "heap/roots.h"
-
-enum { FIRST_CAPACITY = 1024 };
-
-typedef struct {
-    hs_probe *probe;
-    hs_reach reach;
-    hs_address_set seen;
-    uint64_t *pending; /* not in the arena, which would keep each smaller copy */
-    size_t count, capacity;
-} tracer;
-
-static void free_tracer(tracer *t) {
-    hs_address_set_free(&t->seen);
-    free(t->pending);
-}
-
-static void reach_object(tracer *t, uint64_t address) {
-    if (!hs_address_set_add(&t->seen, address, &t->probe->error))
-        return;
-    if (t->count == t->capacity) {
-        size_t capacity = hs_max(2 * t->capacity, FIRST_CAPACITY);
-        uint64_t *grown = reallocarray(t->pending, capacity, sizeof *grown);
-        if (!grown) {
-            hs_error_no_memory(&t->probe->error);
-            return;
-        }
-        t->pending = grown;
-        t->capacity = capacity;
-    }
-    t->pending[t->count++] = address;
-}
-
-static void reach_roots(tracer *t, const hs_roots *roots) {
-    HS_EACH (root, roots)
-        if (t->reach != HS_WITHOUT_GUESSES || !root->is_guess)
-            reach_object(t, root->object);
-}
-
-typedef struct {
-    tracer *tracer;
-    const hs_heap *heap;
-} trace_context;
-
-static void follow(void *context, const hs_edge *edge) {
-    const trace_context *f = context;
-    if (!hs_follows(f->tracer->reach, edge))
-        return;
-    if (edge->target - f->heap->start < f->heap->size)
-        reach_object(f->tracer, edge->target);
-    else
-        hs_add_problem(f->tracer->probe, "what a damaged reference held",
-                       hs_format(f->tracer->probe, "the one at 0x%" PRIx64 " leads out of the heap",
-                                 edge->slot),
-                       edge->slot);
-}
 
 bool hs_read_target(hs_edge_reader *edges, const hs_heap *heap, uint64_t address, hs_object *out) {
     hs_probe *p = edges->probe;
@@ -76,30 +22,84 @@ bool hs_read_target(hs_edge_reader *edges, const hs_heap *heap, uint64_t address
     return false;
 }
 
-void hs_trace(hs_probe *p, hs_reach reach, const char *task, hs_object_visitor visit,
-              void *context) {
-    HS_CLEANUP(free_tracer) tracer t = {.probe = p, .reach = reach};
-    trace_context f = {&t, hs_read_heap(p)};
-    HS_AUTO_EDGE_READER hs_edge_reader edges = hs_edge_reader_open(p);
-    hs_roots roots = hs_read_roots(p, reach == HS_FROM_WEAK_ROOTS);
-    hs_roots constants = hs_read_code_roots(p);
-    reach_roots(&t, &roots);
-    reach_roots(&t, &constants);
-    uint64_t done = 0, total = 0;
-    HS_EACH (region, &f.heap->regions)
-        total += region->used;
-    for (uint64_t count = 1; t.count && hs_ok(p); count++) {
-        hs_object object = {0};
-        if (!hs_read_target(&edges, f.heap, t.pending[--t.count], &object) || !object.shape)
-            continue;
-        if (object.shape->loaded)
-            visit(context, edges.reader, &object);
-        hs_reader_report(edges.reader, p);
-        hs_each_edge(&edges, &object, follow, &f);
-        done += object.size;
-        if (!hs_ok(p))
-            hs_recover(p, "what the object at 0x%" PRIx64 " holds", object.address);
-        else if (count % HS_OBJECTS_PER_POLL == 0)
-            hs_progress(p, task, done, total);
+static void fill_roots(hs_probe *p, void *block) {
+    hs_roots *all = block, roots = hs_read_roots(p, false), constants = hs_read_code_roots(p);
+    *all = roots;
+    HS_EACH (root, &constants)
+        HS_PUSH(p, all, *root);
+}
+
+/* Those that this reach adds, and that are not marked. */
+static hs_words further_roots(hs_probe *p, hs_reach reach, const hs_heap_trace *before) {
+    static const hs_cache CACHE = {sizeof(hs_roots), fill_roots, NULL};
+    const hs_roots *strong = hs_cached(p, &CACHE);
+    hs_roots roots = reach == HS_FROM_WEAK_ROOTS ? hs_read_weak_roots(p)
+                     : strong                    ? *strong
+                                                 : (hs_roots){0};
+    hs_words objects = {0};
+    HS_EACH (root, &roots)
+        if (before ? !hs_is_marked(&before->reached, root->object) : !root->is_guess)
+            HS_PUSH(p, &objects, root->object);
+    return objects;
+}
+
+static void extend(hs_probe *p, hs_reach reach, const hs_heap_trace *before, hs_heap_trace *out) {
+    hs_words roots = further_roots(p, reach, before);
+    if (before && !roots.count) {
+        *out = (hs_heap_trace){before->reached, before->classes};
+        return;
     }
+    hs_job job;
+    hs_job_begin(&job, p, hs_walker_count(p));
+    size_t class_count = hs_classes(p)->count;
+    *out = (hs_heap_trace){hs_blank_marks(p), hs_alloc(p, class_count + 1, sizeof *out->classes),
+                           .owns_marks = true};
+    hs_numbering *reached = &out->reached;
+    HS_AUTO_SCAN hs_scan scan;
+    hs_scan_begin(&scan, &job, reached);
+    if (!hs_ok(p) || !reached->marks || !out->classes)
+        return;
+    hs_mark_findings findings = {.classes = out->classes};
+    if (before) {
+        memcpy(reached->marks, before->reached.marks, reached->word_count * sizeof *reached->marks);
+        memcpy(out->classes, before->classes, class_count * sizeof *out->classes);
+    } else {
+        findings.damaged = &out->damaged;
+        findings.holders_of_young =
+            hs_current_collector(p)->has_cards ? &out->holders_of_young : NULL;
+    }
+    hs_job_task(&job, "Following references", reached->granules.count * HS_GRANULE);
+    hs_mark(&scan, &roots, findings);
+    out->met_damage = scan.met_damage;
+}
+
+static void fill_certain(hs_probe *p, void *block) { extend(p, HS_WITHOUT_GUESSES, NULL, block); }
+
+static void fill_guessed(hs_probe *p, void *block) {
+    const hs_heap_trace *before = hs_trace_heap(p, HS_WITHOUT_GUESSES);
+    if (before)
+        extend(p, HS_THROUGH_REFERENTS, before, block);
+}
+
+static void fill_weak(hs_probe *p, void *block) {
+    const hs_heap_trace *before = hs_trace_heap(p, HS_THROUGH_REFERENTS);
+    if (before)
+        extend(p, HS_FROM_WEAK_ROOTS, before, block);
+}
+
+static void release_trace(void *block) {
+    hs_heap_trace *trace = block;
+    if (trace->owns_marks)
+        hs_large_free(&trace->reached.marks);
+    hs_address_set_free(&trace->damaged);
+    hs_address_set_free(&trace->holders_of_young);
+}
+
+const hs_heap_trace *hs_trace_heap(hs_probe *p, hs_reach reach) {
+    static const hs_cache CERTAIN = {sizeof(hs_heap_trace), fill_certain, release_trace},
+                          GUESSED = {sizeof(hs_heap_trace), fill_guessed, release_trace},
+                          WEAK = {sizeof(hs_heap_trace), fill_weak, release_trace};
+    return hs_cached(p, reach == HS_WITHOUT_GUESSES   ? &CERTAIN
+                        : reach == HS_FROM_WEAK_ROOTS ? &WEAK
+                                                      : &GUESSED);
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "gc/scan.h"
-#include "heap/edges.h"
+#include "heap/mark.h"
 
 typedef enum {
     HS_STRONGLY,
@@ -16,9 +16,19 @@ static inline bool hs_follows(hs_reach reach, const hs_edge *edge) {
            (edge->kind != HS_EDGE_REFERENT && edge->kind != HS_EDGE_DISCOVERED);
 }
 
-/* Visits each reachable object once. A damaged one is a problem, and loses what only it holds. */
-void hs_trace(hs_probe *p, hs_reach reach, const char *task, hs_object_visitor visit,
-              void *context);
+typedef struct {
+    hs_numbering reached;    /* without ranks. Damaged objects are marked too */
+    hs_class_tally *classes; /* by index in hs_classes */
+    /* These three are of HS_WITHOUT_GUESSES alone. See hs_mark_findings. */
+    bool met_damage;
+    hs_address_set damaged, holders_of_young;
+    bool owns_marks;
+} hs_heap_trace;
+
+/* All that is reachable, for any reach but HS_STRONGLY. It is found on all cores when it is first
+ * asked for, and kept until the process runs again. A damaged object is a problem, and loses what
+ * only it holds. NULL after an error. */
+const hs_heap_trace *hs_trace_heap(hs_probe *p, hs_reach reach);
 
 /* Reads the header of an object that something refers to. False, after listing the problem, if
  * there is none. */

@@ -1,144 +1,130 @@
 #include "heap/walk.h"
 
 #include <inttypes.h>
-#include <stdatomic.h>
 
-#include "base/thread.h"
 #include "gc/collector.h"
-#include "gc/forwarding.h"
-#include "heap/trace.h"
+#include "heap/slices.h"
 
 enum { MAX_DAMAGED_REGIONS = 64 };
 
 typedef struct {
-    const hs_region *region;
-    hs_error error;
-} damage;
-
-typedef struct {
-    hs_probe *probe;
+    hs_job job;
     const hs_walk *walk;
-    hs_scan_plan plan;
-    uint64_t total;
     unsigned slice_shift;
-    atomic_size_t next_region, damaged;
-    atomic_uint_fast64_t done;
-    atomic_bool stopped;
-    damage *damages;
+    uint64_t wanted_slices;
+
+    hs_scan_plan plan;
+    hs_reader *readers[HS_MAX_WALKERS];
+    atomic_size_t next_region;
+    const hs_error **damage; /* by region */
+
+    const hs_numbering *reached;
 } team;
 
-typedef struct {
-    team *team;
-    size_t number;
-    hs_reader *reader;
-    pthread_t thread;
-    bool started;
-} walker;
-
-static void fill_slices(hs_probe *p, void *block) {
-    const hs_heap *heap = hs_read_heap(p);
-    uint64_t used = HS_READ_GRANULE;
-    HS_EACH (region, &heap->regions)
-        used += region->used;
-    ((hs_slices *)block)->shift = (unsigned)(63 - __builtin_clzll(used / 32));
+static bool is_wanted(const team *all, uint64_t start, uint64_t end) {
+    return hs_slices_between(start, end, all->slice_shift) & all->wanted_slices;
 }
 
-static void release_slices(void *block) { free(((hs_slices *)block)->by_class); }
-
-hs_slices *hs_heap_slices(hs_probe *p) {
-    static const hs_cache CACHE = {sizeof(hs_slices), fill_slices, release_slices};
-    return hs_cached(p, &CACHE);
-}
-
-static bool is_skipped(const team *all, const hs_region *region) {
-    uint64_t slices = 0, step = UINT64_C(1) << all->slice_shift;
-    for (uint64_t at = region->start - region->start % step; at < region->top && ~slices;
-         at += step)
-        slices |= hs_slice_of(at, all->slice_shift);
-    return !(slices & ~all->walk->skipped_slices);
-}
-
-static void poll(void *context, hs_reader *reader, uint64_t bytes) {
-    walker *self = context;
-    team *all = self->team;
-    uint64_t done = atomic_fetch_add(&all->done, bytes);
-    if (self->number == 0 && !hs_progress(all->probe, all->walk->task, done, all->total))
-        all->stopped = true;
-    if (all->stopped)
+static void poll(void *job, hs_reader *reader, uint64_t bytes) {
+    if (!hs_job_poll(job, bytes))
         hs_error_set(&reader->error, HS_INTERRUPTED, "interrupted");
 }
 
-static void *scan_regions(void *context) {
-    walker *self = context;
-    team *all = self->team;
-    const hs_heap *heap = all->plan.heap;
-    hs_scan_client client = {all->walk->visit, all->walk->contexts[self->number], poll, self};
-    for (size_t i; !all->stopped && (i = all->next_region++) < heap->regions.count;) {
-        if (is_skipped(all, &heap->regions.items[i]))
-            continue;
-        hs_scan_region(&all->plan, &heap->regions.items[i], self->reader, client);
-        hs_error *error = &self->reader->error;
-        if (error->status == HS_CORRUPT || error->status == HS_UNREADABLE) {
-            size_t slot = all->damaged++;
-            if (slot < MAX_DAMAGED_REGIONS)
-                all->damages[slot] = (damage){&heap->regions.items[i], *error};
-            error->status = HS_OK;
-        } else if (error->status != HS_OK) {
-            all->stopped = true;
-        }
-    }
-    return NULL;
+static void keep_error(team *all, size_t region, hs_reader *reader) {
+    hs_probe *p = hs_job_lock(&all->job);
+    hs_status status = reader->error.status;
+    hs_error *kept = NULL;
+    if (status != HS_CORRUPT && status != HS_UNREADABLE)
+        hs_reader_report(reader, p);
+    else if ((kept = hs_alloc(p, 1, sizeof *kept)))
+        *kept = reader->error;
+    all->damage[region] = kept;
+    reader->error.status = HS_OK;
+    hs_job_unlock(&all->job);
 }
 
-static void report_damage(hs_probe *p, team *all) {
-    size_t listed = hs_min(all->damaged, MAX_DAMAGED_REGIONS);
-    qsort(all->damages, listed, sizeof *all->damages, hs_by_first_word);
-    for (const damage *each = all->damages; each < all->damages + listed; each++) {
-        bool is_claimed = each->error.status == HS_CORRUPT &&
-                          hs_awaits_object(p, &all->plan, each->region, each->error.address);
+static void scan_regions(void *context, size_t worker) {
+    team *all = context;
+    const hs_heap *heap = all->plan.heap;
+    hs_reader *reader = all->readers[worker];
+    hs_scan_client client = {all->walk->visit, all->walk->contexts[worker], poll, &all->job};
+    for (size_t i; !all->job.stopped && (i = all->next_region++) < heap->regions.count;) {
+        const hs_region *region = &heap->regions.items[i];
+        if (!is_wanted(all, region->start, region->top))
+            continue;
+        hs_scan_region(&all->plan, region, reader, client);
+        if (reader->error.status != HS_OK)
+            keep_error(all, i, reader);
+    }
+}
+
+static void report_damage(hs_probe *p, const team *all) {
+    size_t damaged = 0;
+    for (size_t i = 0; i < all->plan.heap->regions.count && hs_ok(p); i++) {
+        const hs_region *region = &all->plan.heap->regions.items[i];
+        const hs_error *error = all->damage[i];
+        if (error && all->walk->meet_damage)
+            all->walk->meet_damage(all->walk->contexts[0], &all->plan, region, error);
+        if (!error || all->walk->meet_damage || ++damaged > MAX_DAMAGED_REGIONS)
+            continue;
+        bool is_claimed =
+            error->status == HS_CORRUPT && hs_awaits_object(p, &all->plan, region, error->address);
         if (is_claimed && !all->plan.tlabs.count)
             continue; /* no thread has allocated since, so nothing lies behind it */
         hs_add_problem(
             p,
-            hs_format(p, "some objects of %s region %" PRIu64 " at 0x%" PRIx64, each->region->type,
-                      each->region->index, each->region->start),
+            hs_format(p, "some objects of %s region %" PRIu64 " at 0x%" PRIx64, region->type,
+                      region->index, region->start),
             is_claimed
                 ? "a collection had just claimed room there for an object that was not written yet"
-                : each->error.message,
-            each->error.address);
+                : error->message,
+            error->address);
     }
-    if (all->damaged > listed)
-        hs_add_problem(p, hs_format(p, "some objects of %zu more regions", all->damaged - listed),
-                       "they cannot be read either", 0);
+    if (damaged > MAX_DAMAGED_REGIONS)
+        hs_add_problem(
+            p, hs_format(p, "some objects of %zu more regions", damaged - MAX_DAMAGED_REGIONS),
+            "they cannot be read either", 0);
 }
 
-static void scan_heap(hs_probe *p, const hs_walk *walk) {
-    team all = {.probe = p, .walk = walk, .plan = hs_plan_scan(p)};
-    all.plan.copies = hs_pause_copies(p);
-    const hs_slices *slices = hs_heap_slices(p);
-    all.slice_shift = slices ? slices->shift : 0;
-    all.damages = hs_alloc(p, MAX_DAMAGED_REGIONS, sizeof *all.damages);
-    HS_EACH (region, &all.plan.heap->regions)
-        all.total += region->top - region->start;
-    walker walkers[HS_MAX_WALKERS] = {0};
-    for (size_t i = 0; i < walk->context_count; i++)
-        walkers[i] = (walker){.team = &all, .number = i, .reader = hs_reader_new(p)};
-    for (size_t i = 1; i < walk->context_count && hs_ok(p); i++)
-        walkers[i].started = hs_start_thread(&walkers[i].thread, scan_regions, &walkers[i]);
-    if (hs_ok(p) && walkers[0].team)
-        scan_regions(&walkers[0]);
-    for (size_t i = 0; i < walk->context_count; i++) {
-        if (walkers[i].started)
-            pthread_join(walkers[i].thread, NULL);
-        /* The walker that failed first has the cause; it stopped the others. */
-        if (walkers[i].reader && walkers[i].reader->error.status != HS_INTERRUPTED)
-            hs_reader_report(walkers[i].reader, p);
-        hs_reader_free(&walkers[i].reader);
+static void scan_heap(hs_probe *p, team *all) {
+    all->plan = hs_plan_scan(p);
+    all->plan.copies = hs_pause_copies(p);
+    all->damage = hs_alloc(p, all->plan.heap->regions.count + 1, sizeof(const hs_error *));
+    uint64_t total = 0;
+    HS_EACH (region, &all->plan.heap->regions)
+        total += is_wanted(all, region->start, region->top) ? region->top - region->start : 0;
+    for (size_t i = 0; i < all->job.workers; i++)
+        all->readers[i] = hs_reader_new(p);
+    hs_job_task(&all->job, all->walk->task, total);
+    if (hs_job_run(&all->job, all->job.workers, scan_regions, all))
+        report_damage(p, all);
+    for (size_t i = 0; i < all->job.workers; i++)
+        hs_reader_free(&all->readers[i]);
+}
+
+static bool wants_granule(void *context, size_t worker, size_t granule) {
+    const team *all = context;
+    uint64_t start = all->reached->granules.items[granule];
+    return is_wanted(all, start, start + HS_GRANULE);
+}
+
+static void visit_reached(void *context, hs_scanner *s, uint32_t number, const hs_object *object) {
+    const team *all = context;
+    if (!object->shape)
+        return;
+    all->walk->visit(all->walk->contexts[hs_worker_of(s)], s->reader, object);
+    if (s->reader->error.status != HS_OK || (all->job.workers == 1 && !hs_ok(all->job.probe))) {
+        hs_probe *p = hs_job_lock(s->scan->job);
+        hs_reader_report(s->reader, p);
+        hs_recover(p, "what the object at 0x%" PRIx64 " holds", object->address);
+        hs_job_unlock(s->scan->job);
     }
-    if (all.stopped)
-        hs_fail(p, HS_INTERRUPTED, "interrupted");
-    if (hs_ok(p))
-        report_damage(p, &all);
+}
+
+static void visit_trace(team *all, const hs_heap_trace *trace) {
+    HS_AUTO_SCAN hs_scan scan;
+    hs_scan_begin(&scan, &all->job, all->reached = &trace->reached);
+    hs_scan_marked(&scan, all->walk->task, (hs_marked_visitor){visit_reached, wants_granule, all});
 }
 
 void hs_report_gc_pause(hs_probe *p, bool traced) {
@@ -155,19 +141,41 @@ void hs_report_gc_pause(hs_probe *p, bool traced) {
                    0);
 }
 
-void hs_walk_heap(hs_probe *p, const hs_walk *walk) {
+const hs_heap_trace *hs_trace_for(hs_probe *p, const hs_walk *walk) {
     if (p->target->rebuilt && p->target->rebuilt->obstacle) {
         hs_fail(p, HS_UNREADABLE, "the heap cannot be walked in this truncated core");
-        return;
+        return NULL;
     }
     bool traced = walk->only_live || hs_current_collector(p)->must_trace;
     hs_report_gc_pause(p, traced);
-    if (traced)
-        hs_trace(p,
-                 walk->without_guesses ? HS_WITHOUT_GUESSES
-                 : walk->only_live     ? HS_THROUGH_REFERENTS
-                                       : HS_FROM_WEAK_ROOTS,
-                 walk->task, walk->visit, walk->contexts[0]);
-    else if (hs_ok(p))
-        scan_heap(p, walk);
+    if (!traced)
+        return NULL;
+    return hs_trace_heap(p, walk->without_guesses ? HS_WITHOUT_GUESSES
+                            : walk->only_live     ? HS_THROUGH_REFERENTS
+                                                  : HS_FROM_WEAK_ROOTS);
+}
+
+static uint64_t slices_of_classes(hs_probe *p, const bool *wanted, const hs_heap_trace *trace) {
+    const hs_slices *scanned = hs_heap_slices(p);
+    if (!wanted || (!trace && !(scanned && scanned->by_class)))
+        return UINT64_MAX;
+    uint64_t slices = 0;
+    for (size_t i = 0, count = hs_classes(p)->count; i < count; i++)
+        if (wanted[i])
+            slices |= trace ? trace->classes[i].slices : scanned->by_class[i];
+    return slices;
+}
+
+void hs_walk_heap(hs_probe *p, const hs_walk *walk) {
+    const hs_heap_trace *trace = hs_trace_for(p, walk);
+    team all = {.walk = walk,
+                .slice_shift = hs_slice_shift(p),
+                .wanted_slices = slices_of_classes(p, walk->wanted, trace)};
+    hs_job_begin(&all.job, p, walk->context_count);
+    if (!hs_ok(p))
+        return;
+    if (trace)
+        visit_trace(&all, trace);
+    else
+        scan_heap(p, &all);
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gc/scan.h"
-#include "layout/job.h"
+#include "heap/trace.h"
 
 typedef struct {
     const char *task; /* for the progress bar */
@@ -11,25 +11,18 @@ typedef struct {
     /* One for each thread that may run. With more than one, the visitor must not use the probe. */
     void *contexts[HS_MAX_WALKERS];
     size_t context_count;
-    bool only_live;          /* reachable from the roots, through referents too */
-    bool without_guesses;    /* if it traces: see HS_WITHOUT_GUESSES */
-    uint64_t skipped_slices; /* a bit for each slice of the heap that need not be scanned */
+    bool only_live;       /* reachable from the roots, through referents too */
+    bool without_guesses; /* if it traces: see HS_WITHOUT_GUESSES */
+    const bool *wanted;   /* optional, by index in hs_classes: others need not be visited */
+    /* Optional: takes the place of the problem for each region that could not be scanned whole. */
+    void (*meet_damage)(void *context, const hs_scan_plan *plan, const hs_region *region,
+                        const hs_error *error);
 } hs_walk;
-
-/* The heap is cut into 64 slices. A histogram leaves the slices that each class has objects in, so
- * that later searches can pass over the others. */
-typedef struct {
-    uint64_t *by_class; /* NULL until then */
-    unsigned shift;
-} hs_slices;
-
-hs_slices *hs_heap_slices(hs_probe *p);
-static inline uint64_t hs_slice_of(uint64_t address, unsigned shift) {
-    return UINT64_C(1) << (address >> shift) % 64;
-}
 
 /* Dead objects are visited too, unless the collector knows them to be dead or must be traced.
  * What cannot be read or trusted becomes the probe's problems. */
 void hs_walk_heap(hs_probe *p, const hs_walk *walk);
+/* The trace that such a walk goes by. NULL if it scans the regions, and after an error. */
+const hs_heap_trace *hs_trace_for(hs_probe *p, const hs_walk *walk);
 /* Lists a problem if the VM was in a collection's pause. */
 void hs_report_gc_pause(hs_probe *p, bool traced);

@@ -34,6 +34,19 @@ void hs_add_problem(hs_probe *p, const char *what, const char *cause, uint64_t a
     HS_PUSH(p, &p->problems, problem);
 }
 
+static int by_address(const void *left, const void *right) {
+    const hs_problem *a = left, *b = right;
+    int order = hs_compare(a->address, b->address);
+    order = order ? order : strcmp(a->what, b->what);
+    return order ? order : strcmp(a->cause, b->cause);
+}
+
+void hs_sort_problems(hs_probe *p, size_t first) {
+    size_t end = hs_min(p->problems.count, MAX_PROBLEMS);
+    if (end > first)
+        qsort(p->problems.items + first, end - first, sizeof(hs_problem), by_address);
+}
+
 HS_PRINTF(2, 0) static void list_error(hs_probe *p, const char *format, va_list arguments) {
     hs_error error = p->error;
     p->error.status = HS_OK;

@@ -73,6 +73,8 @@ HS_PRINTF(2, 3) bool hs_recover(hs_probe *p, const char *what, ...);
 HS_PRINTF(2, 3) bool hs_recover_part(hs_probe *p, const char *what, ...);
 /* List a problem that no error stands behind. */
 void hs_add_problem(hs_probe *p, const char *what, const char *cause, uint64_t address);
+/* Put those from `first` on in the order of their addresses, after several threads added them. */
+void hs_sort_problems(hs_probe *p, size_t first);
 /* Clear damage without a trace, after reading something that was only a guess. True if it did. */
 bool hs_forget(hs_probe *p);
 

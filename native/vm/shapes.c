@@ -94,9 +94,11 @@ static bool decode_helper(const hs_shapes *shapes, int32_t helper, hs_shape *sha
 }
 
 /* A class that no loader lists must at least descend from Object. */
-static const hs_shape *make_shape(hs_shapes *shapes, uint64_t klass, hs_error *error) {
+static const hs_shape *make_shape(hs_shapes *shapes, uint64_t klass, uint64_t bits,
+                                  hs_error *error) {
     uintptr_t index = (uintptr_t)hs_map_get(&shapes->indices, klass);
-    hs_shape shape = {.klass = klass, .index = (uint32_t)index - 1, .loaded = index != 0};
+    hs_shape shape = {
+        .klass = klass, .bits = bits, .index = (uint32_t)index - 1, .loaded = index != 0};
     hs_error unlisted = {0};
     int32_t helper;
     uint64_t root;
@@ -126,7 +128,7 @@ const hs_shape *hs_reader_learn(hs_reader *reader, uint64_t address, uint64_t cl
     const hs_shape *shape = NULL;
     pthread_mutex_lock(&reader->shapes->lock);
     if (klass && !(shape = hs_map_get(&reader->shapes->by_class, klass)))
-        shape = make_shape(reader->shapes, klass, &reader->error);
+        shape = make_shape(reader->shapes, klass, class_bits, &reader->error);
     pthread_mutex_unlock(&reader->shapes->lock);
     if (!shape)
         hs_error_at(&reader->error, HS_CORRUPT, address,

@@ -15,6 +15,7 @@ typedef enum {
 
 typedef struct {
     uint64_t klass;
+    uint64_t bits;  /* as a header has it */
     uint32_t index; /* in hs_classes */
     uint32_t size;  /* of an instance, or of an array's header */
     uint8_t kind, log_element_size;
@@ -64,6 +65,12 @@ static inline uint64_t hs_array_size(const hs_reader *reader, const hs_shape *sh
     return hs_align_up(shape->size + (length << shape->log_element_size), reader->model.alignment);
 }
 
+static inline uint64_t hs_class_bits(const hs_object_model *model, const unsigned char *header) {
+    return model->compact_headers      ? hs_load64(header) >> model->mark_class_shift
+           : model->compressed_classes ? hs_load32(header + model->class_offset)
+                                       : hs_load64(header + model->class_offset);
+}
+
 /* False, with the reader's error set, if no object starts there. */
 static inline bool hs_read_object(hs_reader *reader, uint64_t address, hs_object *out) {
     const hs_object_model *model = &reader->model;
@@ -71,9 +78,7 @@ static inline bool hs_read_object(hs_reader *reader, uint64_t address, hs_object
         hs_window_at(&reader->window, address, model->array_length_offset, &reader->error);
     if (!header)
         return false;
-    uint64_t bits = model->compact_headers      ? hs_load64(header) >> model->mark_class_shift
-                    : model->compressed_classes ? hs_load32(header + model->class_offset)
-                                                : hs_load64(header + model->class_offset);
+    uint64_t bits = hs_class_bits(model, header);
     size_t slot = (bits * UINT64_C(0x9e3779b97f4a7c15) >> 40) % HS_RECENT_SHAPES;
     const hs_shape *shape = reader->recent[slot].shape;
     if (__builtin_expect(reader->recent[slot].bits != bits || !shape, 0)) {

@@ -44,7 +44,7 @@ START_TEST(absorbed_sets_visit_each_address_once) {
             hs_address_set_add(&other, slot * STEP, &error);
     }
     hs_address_set_absorb(&set, &other, &error);
-    hs_address_set_each(&set, count_visit, visits);
+    hs_address_set_each(&set, count_visit, visits, &error);
     for (int slot = 0; slot < SLOTS; slot++)
         ck_assert_int_eq(visits[slot], (slot % 2 == 0 && slot < SLOTS / 2) || slot % 3 == 0);
     ck_assert(!hs_address_set_has(&other, 0));
