@@ -52,14 +52,23 @@ def read_profile(path: StrPath) -> str:
     return text
 
 
+def _read_bundled(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError as error:
+        raise InputError(f"cannot read the layout {path}: {reason(error)}") from None
+
+
+def _wanted_text() -> bytes:
+    folder = os.path.join(BUNDLED, "wanted")
+    return b"\n".join(_read_bundled(f"{folder}/{topic}") for topic in sorted(os.listdir(folder)))
+
+
 def wanted_names() -> list[str]:
     """What the walkers need from DWARF. native/dwarf/extract.h gives the forms."""
-    folder = os.path.join(BUNDLED, "wanted")
-    names: list[str] = []
-    for topic in sorted(os.listdir(folder)):
-        with open(os.path.join(folder, topic), encoding="utf-8") as file:
-            names += filter(None, (line.partition("#")[0].strip() for line in file))
-    return names
+    lines = _wanted_text().decode().splitlines()
+    return list(filter(None, (line.partition("#")[0].strip() for line in lines)))
 
 
 def extract_profile(
@@ -88,7 +97,7 @@ def bundled_releases(nearest_to: int, architecture: str = "x86-64") -> list[int]
 
 def cache_path(build_key: str) -> str:
     # A later hsprobe that wants more, or extracts better, must not take this one's entries.
-    wanted = zlib.crc32("\n".join([__version__, EXTRACTION, *wanted_names()]).encode())
+    wanted = zlib.crc32(f"{__version__} {EXTRACTION} ".encode() + _wanted_text())
     return os.path.join(cache_folder(), f"{build_key}-{wanted:08x}.layout")
 
 
@@ -107,7 +116,7 @@ class Layouts:
         self._source: str | None = None
         session.set_layouts(proxy(self))  # weak, as no collector sees into a Session
         if profile is not None:
-            self._supply(os.fspath(profile), read_profile(profile), exact=False)
+            self._supply(os.fspath(profile), read_profile(profile).encode(), exact=False)
             self._source = f"the profile {os.fspath(profile)}"
             self.debug_info(fetch=False)  # for its symbols, should libjvm be stripped
 
@@ -128,33 +137,33 @@ class Layouts:
         self.load()
         return () if self.exact else _core.describe_fits(self._session).topics
 
-    def _supply(self, origin: str, text: str, *, exact: bool, parse_now: bool = True) -> None:
-        _core.supply_profile(self._session, os.fsencode(origin), text.encode(), exact, parse_now)
+    def _supply(self, origin: str, text: bytes, *, exact: bool, parse_now: bool = True) -> None:
+        _core.supply_profile(self._session, os.fsencode(origin), text, exact, parse_now)
         self.exact = exact
 
     def _load_dwarf(self) -> str | None:
         local = self.debug_info(fetch=False)
         cache = cache_path(local.key)
         with suppress(InputError):  # absent or damaged: make it anew
-            self._supply("DWARF", read_profile(cache), exact=True)
+            self._supply("DWARF", read_profile(cache).encode(), exact=True)
             if not local.path:
                 self.debug_info()  # a stripped libjvm still needs the file's symbols
             return f"DWARF of this build, cached in {cache}"
         path = local.path or self.debug_info().path
         if not path:
             return None
-        text = extract_profile(path, f"build {local.key}", (), self.debug_dirs)
+        text = extract_profile(path, f"build {local.key}", (), self.debug_dirs).encode()
         self._supply("DWARF", text, exact=True)
         with suppress(InputError, OSError):  # a read-only home only costs time
             os.makedirs(os.path.dirname(cache), exist_ok=True)
             with output_file(cache, force=True) as file:
-                file.write(text.encode())
+                file.write(text)
         return f"DWARF of this build, from {path}"
 
     def _load_bundled(self) -> str:
         identity = _core.vm_identity(self._session)
         folder = bundled_folder(identity.architecture)
         for release in bundled_releases(identity.release, identity.architecture):
-            text = read_profile(os.path.join(folder, f"jdk{release}.layout"))
+            text = _read_bundled(os.path.join(folder, f"jdk{release}.layout"))
             self._supply(f"bundled JDK {release} profile", text, exact=False, parse_now=False)
         return "bundled profiles, adapted and validated"

@@ -60,3 +60,9 @@ void hs_read_barriers(hs_probe *p, bool thorough, hs_barriers *out) {
     if (out->counters.count && hs_recover_part(p, "the threads' barrier state"))
         out->threads.count = 0;
 }
+
+void hs_fit_barriers(hs_probe *p) {
+    const hs_collector *collector = hs_current_collector(p);
+    if (hs_ok(p) && READERS[collector->id].read_state)
+        READERS[collector->id].read_state(p, &(hs_barriers){0});
+}

@@ -38,6 +38,8 @@ typedef struct {
 
 /* `thorough` adds what takes a pass over the card table. */
 void hs_read_barriers(hs_probe *p, bool thorough, hs_barriers *out);
+/* Has the barriers' topic choose its profile, without the cost of naming the threads. */
+void hs_fit_barriers(hs_probe *p);
 /* Graal's snippet counters, from the Java heap. None without Graal. */
 void hs_read_snippet_counters(hs_probe *p, hs_barriers *out);
 

@@ -63,8 +63,13 @@ uint64_t hs_hash(const void *bytes, size_t length) {
         memcpy(&word, next, sizeof word);
         hash = mix(hash ^ word);
     }
-    for (word = 0; length; length--)
-        word = word << 8 | *next++;
+    if (length && next != bytes) { /* the same as the loop gives, in one load */
+        memcpy(&word, next + length - sizeof word, sizeof word);
+        word = __builtin_bswap64(word) & (UINT64_MAX >> (64 - 8 * length));
+    } else {
+        for (word = 0; length; length--)
+            word = word << 8 | *next++;
+    }
     return mix(hash ^ word) | 1;
 }
 

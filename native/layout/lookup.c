@@ -85,8 +85,7 @@ static bool search_path(view in, const char *type, const char *path, hs_field *f
     return true;
 }
 
-static uint64_t size_of(const hs_probe *p, const char *type_name) {
-    view in = whole_view(p);
+static uint64_t size_in(view in, const char *type_name) {
     for (size_t i = 0; i < in.count; i++) {
         const hs_type *type = hs_type_in(in.tables[i], type_name);
         if (type && type->size)
@@ -100,12 +99,30 @@ static void unknown(hs_probe *p, const char *type, const char *name) {
             type, name[0] ? "::" : "", name);
 }
 
+/* With `fit` NULL, in VMStructs alone. A fit's answers are kept with the one table of its three
+ * that can change. */
+static bool find_field(hs_probe *p, hs_fit *fit, const char *type, const char *path,
+                       hs_field *found) {
+    hs_table *keeper = fit ? &fit->derived : &p->session->layout->exported;
+    const hs_answer *known = hs_table_recall(keeper, type, path);
+    if (known) {
+        *found = known->field;
+        return known->is_found;
+    }
+    view in = fit ? whole_view(p) : exported_view(p);
+    bool is_found = search_path(in, type, path, found);
+    if (is_found && !found->size)
+        found->size = found->pointers ? sizeof(uint64_t) : size_in(in, found->type);
+    hs_table_remember(keeper, type, path, is_found ? found : NULL);
+    return is_found;
+}
+
 bool hs_exports(hs_probe *p, const char *type, const char *path) {
-    return search_path(exported_view(p), type, path, &(hs_field){0});
+    return find_field(p, NULL, type, path, &(hs_field){0});
 }
 
 bool hs_has(hs_probe *p, const char *type, const char *path) {
-    return search_path(whole_view(p), type, path, &(hs_field){0});
+    return find_field(p, p->fit, type, path, &(hs_field){0});
 }
 
 static const hs_type *any_type(const hs_probe *p, const char *name) {
@@ -136,12 +153,10 @@ bool hs_derives_from(hs_probe *p, const char *type, const char *base) {
 
 hs_field hs_field_of(hs_probe *p, const char *type, const char *path) {
     hs_field field;
-    if (!search_path(whole_view(p), type, path, &field)) {
+    if (!find_field(p, p->fit, type, path, &field)) {
         unknown(p, type, path);
         return (hs_field){.name = path, .type = "", .source = ""};
     }
-    if (!field.size)
-        field.size = field.pointers ? sizeof(uint64_t) : size_of(p, field.type);
     return field;
 }
 
@@ -150,7 +165,7 @@ uint64_t hs_offset(hs_probe *p, const char *type, const char *path) {
 }
 
 uint64_t hs_sizeof(hs_probe *p, const char *type) {
-    uint64_t size = size_of(p, type);
+    uint64_t size = size_in(whole_view(p), type);
     if (!size)
         unknown(p, type, "");
     return size;
@@ -237,7 +252,7 @@ uint64_t hs_ref_size(hs_probe *p, hs_ref place) {
 hs_ref hs_element(hs_probe *p, hs_ref first, uint64_t index) {
     hs_ref element = {.type = first.type, .pointers = first.pointers};
     /* The type's size outranks the array's, as a fit may have corrected it. */
-    element.size = first.pointers ? sizeof(uint64_t) : size_of(p, first.type);
+    element.size = first.pointers ? sizeof(uint64_t) : size_in(whole_view(p), first.type);
     if (!element.size)
         element.size = hs_ref_size(p, first) / hs_max(first.count, 1);
     element.address = first.address + index * element.size;

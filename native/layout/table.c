@@ -14,7 +14,45 @@ static char *copy(hs_table *table, const char *text, hs_error *error) {
     return bytes ? memcpy(bytes, text, strlen(text) + 1) : NULL;
 }
 
+static _Atomic(hs_answer *) *bucket_of(hs_table *table, const char *type, const char *path) {
+    uint64_t hash = hs_hash(type, strlen(type)) * 31 + hs_hash(path, strlen(path));
+    return &table->answers[(hash >> 1) % HS_ANSWER_BUCKETS];
+}
+
+const hs_answer *hs_table_recall(hs_table *table, const char *type, const char *path) {
+    const hs_answer *answer = *bucket_of(table, type, path);
+    while (answer && (strcmp(answer->path, path) != 0 || strcmp(answer->type, type) != 0))
+        answer = answer->next;
+    return answer;
+}
+
+void hs_table_remember(hs_table *table, const char *type, const char *path, const hs_field *field) {
+    size_t type_size = strlen(type) + 1, path_size = strlen(path) + 1;
+    hs_answer *answer = calloc(1, sizeof *answer + type_size + path_size);
+    if (!answer)
+        return;
+    answer->is_found = field != NULL;
+    if (field)
+        answer->field = *field;
+    memcpy(answer->type, type, type_size);
+    answer->path = memcpy(answer->type + type_size, path, path_size);
+    table->has_answers = true;
+    _Atomic(hs_answer *) *bucket = bucket_of(table, type, path);
+    while (!atomic_compare_exchange_weak(bucket, &answer->next, answer))
+        continue;
+}
+
+static void drop_answers(hs_table *table) {
+    if (!table->has_answers)
+        return;
+    table->has_answers = false;
+    for (size_t i = 0; i < HS_ANSWER_BUCKETS; i++)
+        for (hs_answer *answer; (answer = table->answers[i]); free(answer))
+            table->answers[i] = answer->next;
+}
+
 hs_type *hs_table_type(hs_table *table, const char *name, hs_error *error) {
+    drop_answers(table);
     hs_type *type = hs_names_get(&table->types, name);
     if (type)
         return type;
@@ -25,6 +63,7 @@ hs_type *hs_table_type(hs_table *table, const char *name, hs_error *error) {
 }
 
 void hs_table_add_base(hs_table *table, hs_type *type, hs_base base, hs_error *error) {
+    drop_answers(table);
     base.name = copy(table, base.name, error);
     HS_VEC_PUSH(&table->arena, error, &type->bases, base);
 }
@@ -55,6 +94,7 @@ static void take_declaration(hs_field *field, char *text) {
 }
 
 void hs_table_add_field(hs_table *table, hs_type *type, hs_field field, hs_error *error) {
+    drop_answers(table);
     char *declaration = copy(table, field.type, error);
     if (!declaration || !(field.name = copy(table, field.name, error)))
         return;
@@ -77,6 +117,7 @@ void hs_table_add_constant(hs_table *table, const char *name, int64_t value, hs_
 }
 
 void hs_table_free(hs_table *table) {
+    drop_answers(table);
     hs_names_free(&table->types);
     hs_names_free(&table->statics);
     hs_names_free(&table->constants);

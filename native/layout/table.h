@@ -1,6 +1,8 @@
 /* Types, fields and constants from one source of layouts. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "base/arena.h"
 #include "base/map.h"
 
@@ -32,11 +34,25 @@ typedef struct {
     int64_t value;
 } hs_constant_entry;
 
+/* What a search for a field gave. Walkers ask for the same few again and again. */
+typedef struct hs_answer {
+    struct hs_answer *next;
+    bool is_found;
+    hs_field field;
+    const char *path;
+    char type[]; /* and then the path */
+} hs_answer;
+
+enum { HS_ANSWER_BUCKETS = 256 };
+
 /* Zero is an empty table. Statics and constants go by their qualified names. */
 typedef struct {
     hs_names types, statics, constants;
     char architecture[32]; /* that a profile was made for */
     hs_arena arena;
+    /* Any change to the table drops these. */
+    _Atomic(hs_answer *) answers[HS_ANSWER_BUCKETS];
+    atomic_bool has_answers;
 } hs_table;
 
 /* Names are copied. Each fails only when memory runs out. */
@@ -47,6 +63,10 @@ void hs_table_add_base(hs_table *table, hs_type *type, hs_base base, hs_error *e
 void hs_table_add_field(hs_table *table, hs_type *type, hs_field field, hs_error *error);
 void hs_table_add_constant(hs_table *table, const char *name, int64_t value, hs_error *error);
 void hs_table_free(hs_table *table);
+
+/* Several threads may use these two at once. `field` is NULL if there is no such field. */
+const hs_answer *hs_table_recall(hs_table *table, const char *type, const char *path);
+void hs_table_remember(hs_table *table, const char *type, const char *path, const hs_field *field);
 
 /* Looks in this type alone, which may be NULL. */
 hs_field *hs_type_field(const hs_type *type, const char *name);

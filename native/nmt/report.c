@@ -15,10 +15,9 @@ static bool has_total_line(hs_probe *p) {
     return image && memmem(image->bytes, image->size, FORMAT, strlen(FORMAT));
 }
 
-void hs_nmt_read_report(hs_probe *p, hs_nmt_report *out) {
+void hs_nmt_read_figures(hs_probe *p, hs_nmt_report *out) {
     hs_nmt nmt = hs_nmt_open(p);
     out->totals = hs_nmt_read_totals(p);
-    out->prints_malloc_total = !out->totals.overall_is_headers || has_total_line(p);
     /* No summary without these: the Java heap's committed size would be wrong. */
     out->files = hs_nmt_read_files(p, &nmt);
     out->instance_classes = optional_static(p, "ClassLoaderDataGraph::_num_instance_classes");
@@ -35,6 +34,13 @@ void hs_nmt_read_report(hs_probe *p, hs_nmt_report *out) {
         if (!hs_recover_part(p, "the read-only size of the shared classes"))
             out->shared_read_only = bytes;
     }
+}
+
+void hs_nmt_read_report(hs_probe *p, hs_nmt_report *out) {
+    hs_nmt_read_figures(p, out);
+    if (!hs_ok(p))
+        return;
+    out->prints_malloc_total = !out->totals.overall_is_headers || has_total_line(p);
     out->stack_estimate = hs_nmt_estimate_stacks(p);
     if (hs_recover_part(p, "the estimate of committed stack"))
         out->stack_estimate = HS_UNKNOWN;

@@ -17,3 +17,5 @@ typedef struct {
 } hs_nmt_report;
 
 void hs_nmt_read_report(hs_probe *p, hs_nmt_report *out);
+/* All but the two that take a search: `stack_estimate` and `prints_malloc_total`. */
+void hs_nmt_read_figures(hs_probe *p, hs_nmt_report *out);

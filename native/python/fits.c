@@ -6,22 +6,25 @@
 #include "jfr/usage.h"
 #include "layout/describe.h"
 #include "nmt/audit.h"
+#include "nmt/regions.h"
 #include "nmt/report.h"
 #include "refs/discovered.h"
 
 /* A topic's profile is chosen when something first needs it. These walkers are quick, and need most
  * topics. Their results and their failures are dropped. */
-enum { NMT_TOTALS, NMT_SITES, REGIONS, BARRIERS, REFERENCES, RECORDER, WALKERS };
+enum { NMT_TOTALS, NMT_REGIONS, NMT_SITES, REGIONS, BARRIERS, REFERENCES, RECORDER, WALKERS };
 
 static void walk(hs_probe *p, int walker) {
     if (walker == NMT_TOTALS)
-        hs_nmt_read_report(p, &(hs_nmt_report){0});
+        hs_nmt_read_figures(p, &(hs_nmt_report){0});
+    else if (walker == NMT_REGIONS)
+        hs_nmt_read_regions(p, false);
     else if (walker == NMT_SITES)
         hs_nmt_audit_sites(p, &(hs_nmt_audit){0});
     else if (walker == REGIONS)
         hs_read_heap(p);
     else if (walker == BARRIERS)
-        hs_read_barriers(p, false, &(hs_barriers){0});
+        hs_fit_barriers(p);
     else if (walker == REFERENCES)
         hs_read_discovered(p, &(hs_discovered){0});
     else

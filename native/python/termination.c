@@ -22,7 +22,6 @@ HS_RECORD(TERMINATION, hs_termination, "hsprobe.stacks.termination", "from_evide
           HS_VALUE(hs_termination, abort_message), HS_VALUE(hs_termination, exception_type),
           HS_VALUE(hs_termination, exception_message), HS_PROBLEMS);
 
-/* Whichever thread took a signal from outside has no part in it. */
 static void read_termination(hs_probe *p, hs_termination *out) {
     hs_read_termination(p, out);
     if (!hs_equal(out->ended_by, "itself"))

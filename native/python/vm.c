@@ -1,7 +1,6 @@
 /* What the VM is: info and flags. */
 #include "python/binding.h"
 
-#include "base/text.h"
 #include "cpu/architecture.h"
 #include "gc/collector.h"
 #include "vm/activity.h"
@@ -68,15 +67,9 @@ HS_RECORD(FLAGS, hs_flags, MODULE, "Flags", HS_STRUCTS(hs_flags, flags, FLAG), H
 HS_PY_QUERY(vm_flags, hs_read_flags, FLAGS)
 
 static void read_named_flags(hs_probe *p, const void *names, void *result) {
-    hs_flags all = {0}, *out = result;
-    hs_read_flags(p, &all);
-    for (const char *name = names; *name; name += strlen(name) + 1)
-        HS_EACH (flag, &all.flags)
-            if (hs_equal(flag->name, name))
-                HS_PUSH(p, &out->flags, *flag);
+    hs_read_named_flags(p, names, result);
 }
 
-/* Each name ends in a NUL. */
 static PyObject *vm_named_flags(PyObject *module, PyObject *arguments) {
     PyObject *session;
     const char *names;

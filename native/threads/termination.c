@@ -202,12 +202,16 @@ static void read_vm_thread(hs_probe *p, const hs_backtrace *trace, hs_terminatio
     p->problems.count = known_problems; /* it was only a guess */
 }
 
-static void read_crashed_thread(hs_probe *p, const hs_os_thread *thread, hs_termination *out) {
+static void read_crashed_thread(hs_probe *p, const hs_os_thread *thread, bool with_names,
+                                hs_termination *out) {
     hs_backtraces traces = {0};
-    hs_read_backtraces(p, &(hs_backtrace_options){.os_id = thread->tid}, &traces);
+    hs_read_backtraces(
+        p, &(hs_backtrace_options){.os_id = thread->tid, .without_symbols = !with_names}, &traces);
     out->thread = traces.threads.count ? traces.threads.items : NULL;
     if (out->thread && out->thread->address)
         read_vm_thread(p, out->thread, out);
+    if (!with_names)
+        return;
     out->jni_message = hs_jni_fatal_message(p, thread);
     out->abort_message = hs_glibc_abort_message(p);
     hs_cxx_exception exception = hs_current_cxx_exception(p, thread);
@@ -215,11 +219,11 @@ static void read_crashed_thread(hs_probe *p, const hs_os_thread *thread, hs_term
     out->exception_message = exception.message;
 }
 
-void hs_read_termination(hs_probe *p, hs_termination *out) {
+static void read_termination(hs_probe *p, bool with_names, hs_termination *out) {
     out->sender_pid = out->sender_uid = HS_UNKNOWN;
     const hs_os_thread *thread = hs_crashed_os_thread(p);
     if (thread)
-        read_crashed_thread(p, thread, out);
+        read_crashed_thread(p, thread, with_names, out);
     interruption first = find_first_signal(p, thread, out);
     hs_siginfo info = first.info;
     bool has_failed = hs_has_failed(p), is_own = hs_is_own_signal(p->target, &info);
@@ -238,4 +242,19 @@ void hs_read_termination(hs_probe *p, hs_termination *out) {
     }
     if (out->ended_by && hs_is_fault(&info))
         describe_fault(p, &first, out);
+}
+
+void hs_read_termination(hs_probe *p, hs_termination *out) {
+    /* Whichever thread took a signal from outside has no part in it, so nothing needs a name. Only
+     * its stack can show that the signal was not the first. */
+    const hs_siginfo *last = &p->target->siginfo;
+    if (hs_is_sent(last) && !hs_is_own_signal(p->target, last)) {
+        size_t known_problems = p->problems.count;
+        read_termination(p, false, out);
+        if (!hs_ok(p) || hs_equal(out->ended_by, "outside"))
+            return;
+        p->problems.count = known_problems;
+        *out = (hs_termination){0};
+    }
+    read_termination(p, true, out);
 }

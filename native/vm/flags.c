@@ -98,8 +98,22 @@ static void fill_cache(hs_probe *p, void *block) {
     p->problems.count = 0;
 }
 
+static const hs_cache CACHE = {sizeof(flag_cache), fill_cache, NULL};
+
+void hs_read_named_flags(hs_probe *p, const char *names, hs_flags *out) {
+    const flag_cache *cache = hs_cached(p, &CACHE);
+    hs_flags all = {0};
+    if (cache && cache->complete)
+        all = cache->all;
+    else if (cache)
+        hs_read_flags(p, &all); /* for its problems */
+    for (const char *name = names; *name; name += strlen(name) + 1)
+        HS_EACH (flag, &all.flags)
+            if (hs_equal(flag->name, name))
+                HS_PUSH(p, &out->flags, *flag);
+}
+
 uint64_t hs_flag_value(hs_probe *p, const char *name, uint64_t absent) {
-    static const hs_cache CACHE = {sizeof(flag_cache), fill_cache, NULL};
     const flag_cache *cache = hs_cached(p, &CACHE);
     if (!cache)
         return absent;

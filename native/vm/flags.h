@@ -15,5 +15,7 @@ typedef struct {
 } hs_flags;
 
 void hs_read_flags(hs_probe *p, hs_flags *out);
+/* Each name ends in a NUL, and an empty one ends the list. */
+void hs_read_named_flags(hs_probe *p, const char *names, hs_flags *out);
 /* A boolean or integer flag, or `absent` if this build has no such flag. */
 uint64_t hs_flag_value(hs_probe *p, const char *name, uint64_t absent);
