@@ -23,13 +23,21 @@ FEWEST_FOLDED = 50
 
 
 def run_threads(call: Call) -> Threads | Groups | RetainingThreads:
-    if call.options.retained:
+    options = call.options
+    if options.heap and options.no_heap:
+        raise InputError("give --heap or --no-heap, not both")
+    if options.retained:
         from hsprobe.commands.stacks_retained import run_retained
 
         return run_retained(call)
-    if call.options.group:
-        return call.vm.stacks.groups(search_heap=not call.options.no_heap)
-    return read_dated(call.vm, search_heap=not call.options.no_heap)
+    stacks = call.vm.stacks
+    with call.vm.paused():
+        # Only a person reads the line that says what is left out, so JSON leaves nothing out.
+        if not options.heap and not options.no_heap:
+            options.heap = options.json or stacks.is_heap_search_worthwhile()
+        if options.group:
+            return stacks.groups(search_heap=options.heap)
+        return read_dated(call.vm, search_heap=options.heap)
 
 
 def run_bt(call: Call) -> Backtraces:
@@ -104,6 +112,11 @@ register(
                 "--locks", action="store_true", help="list the locks, with owners and waiters"
             ),
             Argument("--retained", action="store_true", help="sort by what each thread retains"),
+            Argument(
+                "--heap",
+                action="store_true",
+                help="search even a large heap for the synchronizers that nobody waits for",
+            ),
             Argument(
                 "--no-heap",
                 action="store_true",

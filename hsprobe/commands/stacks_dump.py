@@ -23,6 +23,10 @@ if TYPE_CHECKING:
 
 PAGE = 4096
 UNKNOWN_NAME = "<name unknown>"
+NOT_SEARCHED = (
+    "Locked ownable synchronizers that nobody waits for are left out. "
+    "--heap searches the heap for them."
+)
 
 
 def note_line(note: LockNote | GroupNote, objects: int = 1) -> str:
@@ -188,6 +192,9 @@ def render_threads(result: Threads | Groups, call: Call, out: Printer) -> None:
             out.block(["   Crashed", ""] if other.is_crashed else [""])
     if isinstance(result, DatedThreads):
         dump.jni_handles(result.jni_global_refs, result.jni_weak_refs)
+    if not call.options.heap and not call.options.no_heap:
+        out.line(Styled(NOT_SEARCHED, "bold"))
+        out.line()
     if call.options.locks:
         render_locks(result.locks, out)
     for deadlock in result.deadlocks:

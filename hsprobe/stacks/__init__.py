@@ -49,6 +49,11 @@ class Stacks:
         """The same, with the threads that are in one state at the same lines folded."""
         return _core.stacks_groups(self._session, search_heap)
 
+    def is_heap_search_worthwhile(self) -> bool:
+        """False if the heap is large and the VM has never had a virtual thread. Then a search
+        would take long, and add only the synchronizers that nobody waits for."""
+        return _core.stacks_is_search_worthwhile(self._session)
+
     def jni_handles(self) -> JniHandles:
         """How many JNI global and weak global references exist, as a thread dump ends with."""
         return _core.stacks_jni_handles(self._session)

@@ -251,3 +251,7 @@ class Threads(Result):
 
     def __iter__(self) -> Iterator[Thread]:
         return iter(self.threads)
+
+
+def is_worthwhile(is_worthwhile: bool) -> bool:
+    return is_worthwhile

@@ -37,19 +37,20 @@ static void fit_regions(hs_probe *p) {
 }
 
 static const char *type_of(hs_probe *p, hs_ref region) {
-    static const char *const TYPES[][2] = {{"_empty_uncommitted", "free"},
-                                           {"_empty_committed", "free"},
-                                           {"_regular", "regular"},
-                                           {"_pinned", "pinned"},
-                                           {"_cset", "collection set"},
-                                           {"_pinned_cset", "collection set"},
-                                           {"_humongous_start", "humongous"},
-                                           {"_pinned_humongous_start", "humongous"},
-                                           {"_humongous_cont", "humongous continued"},
-                                           {"_trash", "trash"}};
+    static const char *const TYPES[][2] = {
+        {"ShenandoahHeapRegion::_empty_uncommitted", "free"},
+        {"ShenandoahHeapRegion::_empty_committed", "free"},
+        {"ShenandoahHeapRegion::_regular", "regular"},
+        {"ShenandoahHeapRegion::_pinned", "pinned"},
+        {"ShenandoahHeapRegion::_cset", "collection set"},
+        {"ShenandoahHeapRegion::_pinned_cset", "collection set"},
+        {"ShenandoahHeapRegion::_humongous_start", "humongous"},
+        {"ShenandoahHeapRegion::_pinned_humongous_start", "humongous"},
+        {"ShenandoahHeapRegion::_humongous_cont", "humongous continued"},
+        {"ShenandoahHeapRegion::_trash", "trash"}};
     int64_t state = hs_u32(p, hs_member(p, region, "_state").address);
     for (size_t i = 0; i < HS_COUNT(TYPES); i++)
-        if (hs_constant(p, hs_format(p, "%s::%s", REGION, TYPES[i][0])) == state)
+        if (hs_constant(p, TYPES[i][0]) == state)
             return TYPES[i][1];
     hs_corrupt(p, region.address, "its state is %" PRId64, state);
     return "";

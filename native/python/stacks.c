@@ -129,6 +129,17 @@ static PyObject *stacks_groups(PyObject *module, PyObject *arguments) {
     return run_dump(arguments, true);
 }
 
+typedef struct {
+    bool is_worthwhile;
+} heap_search;
+
+HS_RECORD(HEAP_SEARCH, heap_search, RECORDS, "is_worthwhile", HS_VALUE(heap_search, is_worthwhile));
+
+static void weigh_search(hs_probe *p, heap_search *out) {
+    out->is_worthwhile = hs_is_heap_search_worthwhile(p);
+}
+HS_PY_QUERY(stacks_is_search_worthwhile, weigh_search, HEAP_SEARCH)
+
 HS_RECORD(LOCAL, hs_local, TRACES, "Local", HS_VALUE(hs_local, name), HS_VALUE(hs_local, type),
           HS_VALUE(hs_local, value), HS_OPTIONAL_ADDRESS(hs_local, object),
           HS_VALUE(hs_local, is_argument));
@@ -205,7 +216,8 @@ static void read_code_ranges(hs_probe *p, code_heaps *out) {
 }
 HS_PY_QUERY(stacks_code_ranges, read_code_ranges, RANGES)
 
-HS_PY_FUNCTIONS({"stacks_threads", stacks_threads, METH_VARARGS, NULL},
+HS_PY_FUNCTIONS({"stacks_is_search_worthwhile", stacks_is_search_worthwhile, METH_O, NULL},
+                {"stacks_threads", stacks_threads, METH_VARARGS, NULL},
                 {"stacks_groups", stacks_groups, METH_VARARGS, NULL},
                 {"stacks_backtraces", stacks_backtraces, METH_VARARGS, NULL},
                 {"stacks_unwind", stacks_unwind, METH_VARARGS, NULL},

@@ -7,6 +7,7 @@
 #include "frames/chunks.h"
 #include "frames/fatal_signal.h"
 #include "frames/walk.h"
+#include "gc/regions.h"
 #include "heap/instances.h"
 #include "threads/groups.h"
 #include "threads/lock_graph.h"
@@ -245,6 +246,25 @@ static hs_words search_heap(dumper *d) {
         qsort(d->out->threads.items + first, d->out->threads.count - first,
               sizeof(hs_thread_report), by_id);
     return synchronizers;
+}
+
+bool hs_is_heap_search_worthwhile(hs_probe *p) {
+    enum { QUICKLY_SEARCHED = 64 << 20 }; /* in less time than the rest of the command takes */
+    size_t known_problems = p->problems.count;
+    const hs_garbage_collection *collection = hs_current_collection(p);
+    /* Where no search is possible, trying gives the reason. */
+    bool is_possible = !(collection && collection->is_moving) && !hs_lacks_thread_list(p) &&
+                       !(p->target->rebuilt && p->target->rebuilt->obstacle);
+    uint64_t used = 0;
+    if (is_possible && !hs_find_thread_classes(p).virtual_class) {
+        const hs_heap *heap = hs_read_heap(p);
+        HS_EACH (region, &heap->regions)
+            used += region->used;
+    }
+    hs_recover_part(p, "%s", HEAP_SEARCH);
+    bool is_in_doubt = p->problems.count > known_problems;
+    p->problems.count = known_problems;
+    return is_in_doubt || used <= QUICKLY_SEARCHED;
 }
 
 /* "OpenJDK 64-Bit Server VM (21.0.2+13)" */

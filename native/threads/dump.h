@@ -142,5 +142,7 @@ typedef struct {
 } hs_dump_options;
 
 void hs_dump_threads(hs_probe *p, hs_dump_options options, hs_thread_dump *out);
+/* False if the search would take long, and could find no virtual thread. True when in doubt. */
+bool hs_is_heap_search_worthwhile(hs_probe *p);
 /* Those that are no JavaThread. A failure is a problem. */
 hs_vm_threads hs_read_vm_threads(hs_probe *p);

@@ -50,7 +50,7 @@ def stack_with(text, frame, separator):
 
 def test_every_front_end_prints_the_dump(still, front_end, system_jdk):
     core, said = still
-    assert_equals_jcmd(front_end(core, "threads").complete().text, said, system_jdk.release)
+    assert_equals_jcmd(front_end(core, "threads --heap").complete().text, said, system_jdk.release)
 
 
 def test_bt_starts_from_the_crash_in_every_front_end(crashed, front_end):

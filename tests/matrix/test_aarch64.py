@@ -58,7 +58,7 @@ def staged(guests, request):
 @stages("parked")
 def test_threads_equal_jcmd(staged):
     said = staged.said["Thread.print -l"]
-    assert_equals_jcmd(cli(staged.core, "threads").complete().text, said, staged.release)
+    assert_equals_jcmd(cli(staged.core, "threads --heap").complete().text, said, staged.release)
     dump = cli(staged.core, "threads --json").json
     own = {(each["name"], int(each["address"], 16)) for each in dump["vm_threads"]}
     (tid,) = re.findall(r'^"VM Thread" .*tid=(\w+)', said, re.M)

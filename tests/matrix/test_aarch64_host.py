@@ -63,12 +63,12 @@ def hsprobe_in(guest, line):
 def test_a_live_jvm_and_its_snapshot(guest):
     with GuestJvm(guest, "Parked", *PARKED_FLAGS, SIGNING) as jvm:
         said = jvm.jcmd("Thread.print -l")["Thread.print -l"]
-        assert_equals_jcmd(hsprobe_in(guest, f"--pid {jvm.pid} threads"), said, 25)
+        assert_equals_jcmd(hsprobe_in(guest, f"--pid {jvm.pid} threads --heap"), said, 25)
         hsprobe_in(guest, f"--pid {jvm.pid} snapshot /tmp/snapshot")
         jvm.tell("gc")  # it runs on
     guest.run("dd if=/tmp/snapshot of=/share/snapshot bs=4M; rm /tmp/snapshot")
     core = Core(guest.share / "snapshot", None, guest.root)
-    assert_equals_jcmd(cli(core, "threads").complete().text, said, 25)
+    assert_equals_jcmd(cli(core, "threads --heap").complete().text, said, 25)
 
 
 def test_a_core_of_x86_64(guest):
@@ -81,7 +81,7 @@ def test_a_core_of_x86_64(guest):
         guest.share / "jdk/lib/server",
         ignore=shutil.ignore_patterns("*.jsa"),
     )
-    ours = hsprobe_in(guest, "--core /share/x86 --jdk /share/jdk threads")
+    ours = hsprobe_in(guest, "--core /share/x86 --jdk /share/jdk threads --heap")
     assert_equals_jcmd(ours, said, 25)
 
 

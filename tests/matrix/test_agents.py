@@ -62,7 +62,7 @@ def test_histogram_equals_jcmd(case):
 
 def test_threads_and_the_deadlock_equal_jcmd(case):
     assert "Found one Java-level deadlock" in case.threads
-    ours = cli(case.core, "threads").text
+    ours = cli(case.core, "threads --heap").text
     # JDK 8 gives an obsolete method the lines of its successor.
     theirs = re.sub(r"(Version1\.\w+)\(.*\)", r"\1(Unknown Source)", case.threads)
     assert_threads_equal(ours, theirs, case.jvm.jdk.release)

@@ -187,7 +187,7 @@ def test_each_way_of_locking_equals_jcmd(variant):
         for sign, flag, value in (re.match(r"-XX:(\+?)(\w+)=?(.*)", f).groups() for f in flags):
             assert re.search(rf" {flag} +:?= {'true' if sign else value} ", in_effect)
         said = jvm.jcmd("Thread.print", "-l")
-        text = cli(jvm, "threads --locks").complete().text
+        text = cli(jvm, "threads --locks --heap").complete().text
     assert_equals_jcmd(text, said, jdk.release)
     for owner, wanted in (("owner", '"blocked-1", "blocked-2"'), ("notifier", '"relocker"')):
         listed = re.search(rf'owned by "{owner}".*\n\t- wanted by (.*)', text)[1]

@@ -31,7 +31,7 @@ def by_name(dump):
 
 def test_threads_equal_jcmd(still, jdk):
     core, said, dump = still
-    assert_equals_jcmd(cli(core, "threads").complete().text, said, jdk.release)
+    assert_equals_jcmd(cli(core, "threads --heap").complete().text, said, jdk.release)
     own = {(each["name"], int(each["address"], 16)) for each in dump["vm_threads"]}
     listed = re.findall(r'^"(VM Thread|VM Periodic.*|.*GC Thread.*)" .*tid=(\w+)', said, re.M)
     assert len(listed) >= 2
@@ -88,7 +88,7 @@ def test_a_real_program_equals_jcmd(name):
     with Jvm(jdk, "Database", class_path=jars("com.h2database:h2:2.2.224")) as jvm:
         said = jvm.jcmd("Thread.print", "-l")
         assert said.count("\tat org.h2.") > 20
-        assert_equals_jcmd(cli(jvm, "threads").complete().text, said, jdk.release)
+        assert_equals_jcmd(cli(jvm, "threads --heap").complete().text, said, jdk.release)
 
 
 @pytest.fixture(scope="module")

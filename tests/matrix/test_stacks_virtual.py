@@ -101,9 +101,9 @@ def test_locks_and_deadlocks_after_zgc_has_moved_them(name):
     """We read first: jcmd brings the stacks up to date."""
     jdk = Jdk.named(name)
     with parked(jdk, *generational_zgc(jdk)) as jvm:
-        before = cli(jvm, "threads").complete().text
+        before = cli(jvm, "threads --heap").complete().text
         jvm.tell("gc")
-        ours = cli(jvm, "threads").complete().text
+        ours = cli(jvm, "threads --heap").complete().text
         said = jvm.jcmd("Thread.print", "-l")
     if jdk.release < 21:  # jcmd shows the colour, and we show the address that the heap is read at
         ours, said = (

@@ -58,7 +58,7 @@ def test_histogram_equals_jcmd(loaded):
 
 def test_threads_equal_jcmd(loaded):
     with inside_jcmd(loaded, "Threads::print_on", "Thread.print", "-l") as said:
-        ours = cli(loaded, "threads").complete().text
+        ours = cli(loaded, "threads --heap").complete().text
     assert said["text"].count("\tat WebShop$Checkout.pay(") == HELD
     assert_threads_equal(ours, said["text"], loaded.jdk.release)
 

@@ -252,7 +252,13 @@ public class Parked {
                 initializing.await();
             } else if (words[0].equals("gc")) {
                 System.gc();
+            } else if (words[0].equals("ballast")) {
+                ballast = new byte[Integer.parseInt(words[1]) << 20];
+                UNWANTED.lock();
             }
         });
     }
+
+    static byte[] ballast;
+    static final ReentrantLock UNWANTED = new ReentrantLock();
 }

@@ -101,7 +101,15 @@ public class Virtuals {
         ended.join();
         Thread unstarted = Thread.ofVirtual().name("unstarted").unstarted(() -> {});
         settle();
-        Workload.serve(words -> System.gc());
+        Workload.serve(words -> {
+            if (words[0].equals("ballast")) {
+                ballast = new byte[Integer.parseInt(words[1]) << 20];
+            } else {
+                System.gc();
+            }
+        });
         sink = List.of(ended, unstarted);
     }
+
+    static byte[] ballast;
 }
