@@ -11,6 +11,8 @@ from hsprobe.errors import (
     InputError,
     LayoutError,
     PartialResultWarning,
+    PauseLimitError,
+    PauseWarning,
     UnavailableError,
     UnreadableError,
 )
@@ -23,6 +25,8 @@ __all__ = [
     "InputError",
     "LayoutError",
     "PartialResultWarning",
+    "PauseLimitError",
+    "PauseWarning",
     "UnavailableError",
     "UnreadableError",
     "Vm",

@@ -8,6 +8,14 @@ show_progress: Callable[[str, int, int], None] | None = None
 was_interrupted: Callable[[], bool] | None = None  # for a host that keeps Ctrl-C from Python
 
 
+class StartOver(BaseException):
+    """The copy of a process lacks what the work needs. No handler of errors must pass over this."""
+
+
+def start_over() -> None:
+    raise StartOver
+
+
 def progress(task: str | None, done: int, total: int) -> None:
     if was_interrupted and was_interrupted():
         raise KeyboardInterrupt

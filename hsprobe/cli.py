@@ -49,9 +49,22 @@ _hsprobe() { COMPREPLY=($(hsprobe --complete "${COMP_WORDS[@]:1:$COMP_CWORD}"));
 complete -o default -F _hsprobe hsprobe
 """
 
+
+def _seconds(text: str) -> float:
+    from hsprobe.commands.durations import duration
+
+    return duration(text).total_seconds()
+
+
 TARGET = (
     Argument("--core", metavar="FILE", help="read this core dump, which may be compressed"),
     Argument("--pid", metavar="PID", type=int, help="read this process, pausing it briefly"),
+    Argument(
+        "--max-pause",
+        metavar="SPAN",
+        type=_seconds,
+        help="resume the process and give up after this long, such as 200ms",
+    ),
     Argument("--keep-core", metavar="FILE", help="unpack a compressed core to here, and keep it"),
 )
 
@@ -65,12 +78,15 @@ class Shell(FrontEnd):
             refusal = NoTargetError if options.core is None else InputError
             raise refusal("give either --core FILE or --pid PID")
         if options.core is None:
-            return search_process(options.pid, search_of(options))
+            return search_process(options.pid, search_of(options), max_pause=options.max_pause)
         search = search_of(options)
         self._graph_cache = GraphCache(options.core, vars(search))
         vm = search_core(options.core, search, options.keep_core)
         self._graph_cache.offer(vm._session)
         return vm
+
+    def reads_running_jvm(self, options: Namespace) -> bool:
+        return options.pid is not None
 
     def run(self, words: Sequence[str]) -> int:
         status = super().run(words)

@@ -13,6 +13,10 @@ class NoTargetError(InputError):
     """No core or process was given."""
 
 
+class PauseLimitError(InputError):
+    """The answer needs a longer pause than `max_pause`. The JVM runs on."""
+
+
 class UnavailableError(Error):
     """This VM has no such data: NMT is off, say."""
 
@@ -31,3 +35,7 @@ class CorruptError(Error):
 
 class PartialResultWarning(UserWarning):
     """A result lacks something. Its `problems` say what."""
+
+
+class PauseWarning(UserWarning):
+    """A running JVM is about to be paused for long."""

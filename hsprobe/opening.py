@@ -12,10 +12,15 @@ from hsprobe.search import Search
 from hsprobe.vm import Vm, search_core
 
 
-def search_process(pid: int, search: Search, *, held: bool = False) -> Vm:
+def search_process(
+    pid: int, search: Search, *, held: bool = False, max_pause: float | None = None
+) -> Vm:
     if not 0 < pid < 1 << 31:
         raise InputError(f"there is no process {pid}. `jcmd -l` lists the running JVMs")
-    return Vm(_core.open_process(pid, held, search.folders()), search, pid, is_running=not held)
+    if max_pause is not None and not max_pause > 0:
+        raise InputError("the limit of a pause must be more than 0")
+    session = _core.open_process(pid, held, search.folders())
+    return Vm(session, search, pid, is_running=not held, max_pause=max_pause)
 
 
 def open_core(
@@ -46,14 +51,16 @@ def attach(
     sysroot: StrPath | None = None,
     layout: StrPath | None = None,
     debug_dirs: Sequence[StrPath] = (),
+    max_pause: float | None = None,
 ) -> Vm:
-    """Open a live process. It runs on between calls.
+    """Open a live process. It runs on between calls. A call or a `paused()` block that would hold
+    it for more than `max_pause` seconds resumes it, and raises PauseLimitError.
 
     >>> with hsprobe.attach(pid) as vm, vm.paused():
     ...     print(vm.heap.histogram().instances)
     77241
     """
-    return search_process(pid, Search.of(layout, debug_dirs, jdk, sysroot))
+    return search_process(pid, Search.of(layout, debug_dirs, jdk, sysroot), max_pause=max_pause)
 
 
 debugger_vm: Callable[[], Vm] | None = None  # set by the plugin

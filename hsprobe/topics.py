@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 
 from hsprobe import _core
 from hsprobe._dataclasses import replace
-from hsprobe._typing import TYPE_CHECKING
+from hsprobe._typing import TYPE_CHECKING, Callable, TypeVar
 from hsprobe.context import Context
 from hsprobe.errors import Error, PartialResultWarning
 from hsprobe.files import StrPath
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from hsprobe.nmt import Nmt
     from hsprobe.occurrences import Occurrences
     from hsprobe.packing import Pack
+    from hsprobe.pauses import Pause
     from hsprobe.refs import Refs
     from hsprobe.registers import Registers, Words
     from hsprobe.resources import Resources
@@ -42,6 +43,8 @@ if TYPE_CHECKING:
     from hsprobe.stacks import Stacks
     from hsprobe.vm_values import VmConstants, VmObject, VmValues
     from hsprobe.waits.records import WaitGraph
+
+T = TypeVar("T")
 
 
 class Topics:
@@ -63,8 +66,25 @@ class Topics:
         """Hold a live process still, so that several calls see the same moment."""
         return self._context.paused()
 
+    def briefly(self, work: Callable[[], T]) -> T:
+        """What the function returns, with all of its calls at one moment of a live process. That
+        is paused only while it is copied. The function runs several times, so it must only read.
+
+        >>> vm.briefly(lambda: len(vm.heap.objects("java.lang.Class"))) > 100
+        True
+        """
+        return self._context.briefly(work)
+
+    @property
+    def last_pause(self) -> Pause | None:
+        """How long the latest call or block held a running JVM. None for any other target."""
+        return self._context.pauser.last if self._context.pauser else None
+
     def info(self) -> Info:
         """What VM this is, why it stopped, and which layouts each topic uses."""
+        return self.briefly(self._info)
+
+    def _info(self) -> Info:
         source, topics = self.layouts.load(), self.layouts.of_topics()
         state = self.state()
         info = Info(**vars(self.identity), **vars(state), layout_source=source, layouts=topics)
@@ -89,20 +109,20 @@ class Topics:
         """
         from hsprobe.history.basics import read_basics
 
-        return read_basics(self._context)
+        return self.briefly(lambda: read_basics(self._context))
 
     def crash(self, *, strings: bool = False) -> Crash | None:
         """Why the process crashed, and whose code is to blame; None if it had not.
         `strings` adds a C++ exception's message."""
         from hsprobe.crash import explain
 
-        return explain(self._context, strings)
+        return self.briefly(lambda: explain(self._context, strings))
 
     def signature(self) -> Signature:
         """A name for the crash that is equal across runs, addresses and hosts."""
         from hsprobe.crash import read_signature
 
-        return read_signature(self._context)
+        return self.briefly(lambda: read_signature(self._context))
 
     def libraries(self) -> Libraries:
         """The loaded libraries, with their build ids and their copies on this machine.
@@ -159,13 +179,13 @@ class Topics:
         """
         from hsprobe.memory import read_usage
 
-        return read_usage(self._context, search_heap)
+        return self.briefly(lambda: read_usage(self._context, search_heap))
 
     def waits(self) -> WaitGraph:
         """Who waits for whom, the pools of threads, and the hangs that those add up to."""
         from hsprobe.waits import read_waits
 
-        return read_waits(self._context)
+        return self.briefly(lambda: read_waits(self._context))
 
     def memory_since(
         self, earlier: Topics | MemoryUsage | StrPath, *, search_heap: bool = True
@@ -219,13 +239,15 @@ class Topics:
         """
         from hsprobe.registers import read_registers
 
-        return read_registers(self._context, thread, words, search_heap, host_id)
+        return self.briefly(
+            lambda: read_registers(self._context, thread, words, search_heap, host_id)
+        )
 
     def examine(self, address: int, *, words: int = 16, search_heap: bool = True) -> Words:
         """The words from an address on, each explained as by `registers`."""
         from hsprobe.registers import read_words
 
-        return read_words(self._context, address, words, search_heap)
+        return self.briefly(lambda: read_words(self._context, address, words, search_heap))
 
     def search(
         self,
@@ -240,13 +262,13 @@ class Topics:
         `value` on. The first `limit` hits of each area are listed, and all are counted."""
         from hsprobe.occurrences import search
 
-        return search(self._context, value, span, width, areas, limit)
+        return self.briefly(lambda: search(self._context, value, span, width, areas, limit))
 
     def whatis(self, address: int) -> Owners:
         """What holds the address, such as an object, a class, compiled code or a stack."""
         from hsprobe.heap.owners import find_owners
 
-        return find_owners(self._context, address)
+        return self.briefly(lambda: find_owners(self._context, address))
 
     def snapshot(self, path: StrPath, *, force: bool = False) -> Snapshot:
         """Write a sparse core of a live process."""
@@ -334,13 +356,13 @@ class Topics:
         """The fields of one of the VM's C++ objects, as far as their offsets are certain."""
         from hsprobe.vm_values import read_object
 
-        return read_object(self._context, type_name, address)
+        return self.briefly(lambda: read_object(self._context, type_name, address))
 
     def vm_statics(self, pattern: str = "") -> VmValues:
         """The C++ statics that VMStructs lists, whose names contain the pattern or match it."""
         from hsprobe.vm_values import read_statics
 
-        return read_statics(self._context, pattern)
+        return self.briefly(lambda: read_statics(self._context, pattern))
 
     def vm_constants(self, pattern: str = "") -> VmConstants:
         """The C++ constants that VMStructs lists, whose names contain the pattern or match it."""

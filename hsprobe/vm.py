@@ -17,6 +17,8 @@ from hsprobe.topics import Topics
 from hsprobe.unpacking import PackedFiles, core_file
 
 if TYPE_CHECKING:
+    from xml.etree.ElementTree import Element
+
     from hsprobe.checks import Report
     from hsprobe.report.records import Triage
 
@@ -32,12 +34,17 @@ class Vm(Topics):
         core_path: str | None = None,
         *,
         is_running: bool = False,
+        max_pause: float | None = None,
         packed_files: PackedFiles | None = None,
     ) -> None:
         layouts = Layouts(session, search.layout, search.all_debug_dirs(pid))
-        super().__init__(Context(session, _core.vm_identity(session), layouts, core_path))
+        pauser = None
+        if is_running:
+            from hsprobe.pauses import Pauser
+
+            pauser = Pauser(session, layouts, max_pause)
+        super().__init__(Context(session, _core.vm_identity(session), layouts, core_path, pauser))
         self._search = search
-        self._running_pid = pid if is_running else None
         self._packed_files = packed_files
         self.closed = False
 
@@ -66,14 +73,17 @@ class Vm(Topics):
         from hsprobe.report import make_report
 
         if html is None:
-            return make_report(self, strings)
+            return self.briefly(lambda: make_report(self, strings))
         from hsprobe.report.page import render_page
         from hsprobe.report.page.pictures import draw_pictures
 
-        with output_file(html, force=force) as file:
+        def read() -> tuple[Triage, dict[str, list[Element]]]:
             with self.paused():
                 triage = make_report(self, strings)
-                pictures = draw_pictures(self, triage)
+                return triage, draw_pictures(self, triage)
+
+        with output_file(html, force=force) as file:
+            triage, pictures = self.briefly(read)
             file.write(render_page(triage, [*self.caveats, *triage.problems], pictures).encode())
         return triage
 
@@ -81,20 +91,21 @@ class Vm(Topics):
     def at_one_moment(self) -> Iterator[Vm]:
         """A Vm that does not change, for long work such as retained sizes.
 
-        A running JVM stops only while it is copied to a temporary file. Without room for that, it
-        is paused for the whole block.
+        A running JVM stops only while it is copied, to memory or else to a temporary file. Without
+        room for either, it is paused for the whole block.
         """
-        from hsprobe.snapshot import open_snapshot
-
-        pid = self._running_pid
-        search = self._search.inside(pid) if pid else self._search
-        session = open_snapshot(self._context, pid, search) if pid else None
-        if session is None:
-            with self.paused() if pid else nullcontext():
-                yield self
-        else:
-            with Vm(session, search) as copy:
-                yield copy
+        pauser, pid = self._context.pauser, self.identity.pid
+        if not pauser or pauser.has_moment:
+            if pauser:
+                pauser.is_long_work = True
+            yield self
+            return
+        session = _core.open_process(pid, False, self._search.folders())
+        with Vm(session, self._search, pid, is_running=True) as copy:
+            with pauser.accounting():
+                is_copied = copy._context.pauser and copy._context.pauser.copy_for_good(pauser)
+            with nullcontext() if is_copied else self.paused():
+                yield copy if is_copied else self
 
     def open_another(self, core: StrPath) -> Vm:
         """Open a second core, looking for its files where this one's were looked for."""
@@ -110,7 +121,8 @@ class Vm(Topics):
         """
         from hsprobe.checks import choose_rules, run_rules
 
-        return run_rules(self, choose_rules(heap, only, skip))
+        rules = choose_rules(heap, only, skip)
+        return self.briefly(lambda: run_rules(self, rules))
 
 
 def search_core(path: StrPath, search: Search, keep: StrPath | None = None) -> Vm:

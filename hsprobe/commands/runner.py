@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 
 from hsprobe import _hooks
-from hsprobe._typing import Any
+from hsprobe._typing import TYPE_CHECKING, Any, cast
 from hsprobe.commands import Call, Command, Namespace
 from hsprobe.commands.parsing import Grammar, HelpWanted
 from hsprobe.commands.printer import Printer, harmless
@@ -18,6 +18,9 @@ from hsprobe.records import Problem, Result, to_json
 from hsprobe.search import Search
 from hsprobe.shortage import shortage_behind
 from hsprobe.vm import Vm
+
+if TYPE_CHECKING:
+    from hsprobe.pauses import Pause
 
 COMPLETE, FOUND_ERROR, NO_ANSWER, PARTIAL = range(4)
 JSON_SCHEMA = 1
@@ -40,6 +43,9 @@ class FrontEnd(ABC):
 
     @abstractmethod
     def write_diagnostic(self, text: str) -> None: ...
+
+    def reads_running_jvm(self, options: Namespace) -> bool:
+        return False
 
     def evaluate(self, expression: str) -> int:
         try:
@@ -64,13 +70,10 @@ class FrontEnd(ABC):
             call = Call(options, open_vm, self.evaluate)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", PartialResultWarning)
-                # An object that is found by name must not move before the command has read it.
-                with self._showing_progress(), call.vm.paused() if java_names else nullcontext():
-                    for name in java_names:
-                        setattr(options, name, call.vm.heap.find(getattr(options, name)).address_)
-                    result = command.run(call)
+                with self._showing_progress():
+                    result, pause = self._answer(command, call, java_names)
                 problems = list(dict.fromkeys([*caveats, *result.problems]))
-                self._print(command, call, result, problems)
+                self._print(command, call, result, problems, pause)
         except HelpWanted as help_text:
             self.write(str(help_text))
             return COMPLETE if words else NO_ANSWER
@@ -101,9 +104,31 @@ class FrontEnd(ABC):
     def say(self, message: str) -> None:
         self.write_diagnostic(f"hsprobe: {harmless(message)}\n")
 
-    def _evaluate_addresses(self, command: Command[Any], options: Namespace) -> list[str]:
+    def tell_of_pause(self, message: str) -> None:
+        """Unlike all else that is said, this differs from run to run."""
+        if os.isatty(2):
+            self.write_diagnostic("\r\x1b[K")  # the progress bar
+        self.say(message)
+
+    def _answer(
+        self, command: Command[Any], call: Call, java_names: dict[str, str]
+    ) -> tuple[Result, Pause | None]:
+        def work() -> Result:
+            # An object that is found by name must not move before the command has read it.
+            with call.vm.paused() if java_names else nullcontext():
+                for name, expression in java_names.items():
+                    setattr(call.options, name, call.vm.heap.find(expression).address_)
+                return cast("Result", command.run(call))
+
+        if not self.reads_running_jvm(call.options):
+            return work(), None
+        from hsprobe.commands.pausing import run_briefly
+
+        return run_briefly(command, call, work, self.tell_of_pause)
+
+    def _evaluate_addresses(self, command: Command[Any], options: Namespace) -> dict[str, str]:
         """Gives the options that hold a Java name instead, which takes the JVM to follow."""
-        java_names = []
+        java_names = {}
         for name in self.grammar.address_options(command):
             expression = getattr(options, name)
             if expression is None:
@@ -115,7 +140,7 @@ class FrontEnd(ABC):
 
                 if not re.fullmatch(JAVA_NAME, expression):
                     raise
-                java_names.append(name)
+                java_names[name] = expression
                 continue
             if not 0 <= address < 1 << 64:
                 raise InputError(f"`{expression}` is not a 64-bit address")
@@ -123,13 +148,20 @@ class FrontEnd(ABC):
         return java_names
 
     def _print(
-        self, command: Command[Any], call: Call, result: Result, problems: Sequence[Problem]
+        self,
+        command: Command[Any],
+        call: Call,
+        result: Result,
+        problems: Sequence[Problem],
+        pause: Pause | None,
     ) -> None:
         if call.options.json:
             import json
 
             document = {"schema": JSON_SCHEMA, "command": command.name, **to_json(result)}
             document["problems"] = to_json(problems)
+            if pause:
+                document["jvm_pause"] = to_json(pause)
             self.write(json.dumps(document, indent=2 if os.isatty(1) else None) + "\n")
             return
         terminal = os.isatty(1)
@@ -139,6 +171,8 @@ class FrontEnd(ABC):
             command.render(result, call, printer)
         finally:
             printer.flush()
+        if pause and pause.count:
+            self.tell_of_pause(str(pause))
 
     @contextmanager
     def _showing_progress(self) -> Iterator[None]:

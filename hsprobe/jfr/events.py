@@ -159,7 +159,7 @@ def read_events(
     salvage: bool,
 ) -> Events:
     with scratch_file() as file:
-        found = recover(context, file, repository, salvage)
+        found = context.briefly(lambda: recover(context, file, repository, salvage))
         file.seek(0)
         tail = Reader(file.read())
     if wanted.types and not any(map(wanted.wants_type, tail.event_types.values())):

@@ -16,7 +16,14 @@ from hsprobe._dataclasses import dataclass, field
 from hsprobe._typing import TYPE_CHECKING, BinaryIO
 from hsprobe.errors import InputError, PartialResultWarning
 from hsprobe.files import output_file
-from hsprobe.jfr.repository import Chunk, Ignored, Selection, candidate_files, select_chunks
+from hsprobe.jfr.repository import (
+    Chunk,
+    FileHints,
+    Ignored,
+    Selection,
+    candidate_files,
+    select_chunks,
+)
 from hsprobe.jfr.times import DAY
 from hsprobe.records import Problem, Result
 
@@ -139,18 +146,26 @@ def recover(
     context: Context, into: BinaryIO, repository: Sequence[StrPath], salvage: bool
 ) -> Recovered:
     """Write the last chunk, which needs the VM. A live one runs on afterwards."""
-    with context.paused(), quietly():
+
+    def read_files() -> tuple[FileHints, list[str], Selection, bytes, bytes]:
         known = _core.jfr_file_hints(context.session)
         paths = candidate_files(
             known, [os.fspath(place) for place in repository], context.core_path
         )
         chunks = select_chunks(known, paths)
+        current = chunks.current.read() if chunks.current else b""
+        return known, paths, chunks, current, chunks.finished[-1].read() if chunks.finished else b""
+
+    with context.paused(), quietly():
+        known, paths, chunks, current, previous = context.in_pause(f"JFR {repository}", read_files)
         writer = known.writer
+        into.seek(0)
+        into.truncate()  # of what a rehearsal wrote
         tail = _core.jfr_recover(
             context.session,
-            chunks.current.read() if chunks.current else b"",
+            current,
             writer.is_open and chunks.current is not None,
-            chunks.finished[-1].read() if chunks.finished else b"",
+            previous,
             [partial(_read_if_there, chunk) for chunk in reversed(chunks.finished[:-1])],
             salvage,
             min(max(dump_time(context), writer.clock.start_nanos) + DAY, (1 << 63) - 1),
@@ -232,7 +247,7 @@ def write_dump(
 
     with output_file(path, force=force) as file:
         with tempfile.TemporaryFile(dir=os.path.dirname(path) or ".") as last_chunk:
-            found = recover(context, last_chunk, repository, salvage)
+            found = context.briefly(lambda: recover(context, last_chunk, repository, salvage))
             refuse_to_replace(path, [*found.inputs, context.core_path or ""])
             tail = found.tail
             parts = Parts([], [tail.losses], [*found.chunks.lost_history, *found.problems])

@@ -2,6 +2,7 @@
 
 #include "gc/collector.h"
 #include "gc/scan.h"
+#include "target/copy.h"
 
 static bool read_copy(hs_reader *reader, uint64_t original, hs_object *copy) {
     hs_window *window = &reader->window;
@@ -51,7 +52,9 @@ static void count_forwarded(void *context, hs_reader *reader, const hs_object *o
 
 static void fill_forwarding_state(hs_probe *p, void *block) {
     forwarding_state *found = block;
-    if (!hs_is_collecting(p))
+    /* The collection that a rehearsal meets is likely over by the time of the pause. */
+    if (!hs_is_collecting(p) || hs_is_rehearsal(p->target) ||
+        !hs_target_need(p->target, HS_WHOLE_HEAP, &p->error))
         return;
     hs_scan_plan plan = hs_plan_scan(p);
     plan.new_copies = &found->copies;

@@ -1,5 +1,7 @@
 #include "heap/heap_bytes.h"
 
+#include "target/copy.h"
+
 typedef struct {
     hs_job *job;
     const hs_words *granules;
@@ -29,15 +31,14 @@ static void join_neighbours(hs_window_copy *ranges, size_t count) {
 }
 
 static hs_window_copy in_place(hs_target *target, uint64_t address) {
-    const hs_segment *segment = hs_target_segment(target, address);
-    const void *bytes = segment ? hs_target_peek(target, segment->start, segment->present) : NULL;
-    return bytes ? (hs_window_copy){segment->start, segment->present, (unsigned char *)bytes}
-                 : (hs_window_copy){0};
+    hs_bytes_in_place piece = hs_target_in_place(target, address);
+    return (hs_window_copy){piece.start, piece.size, (unsigned char *)piece.bytes};
 }
 
 void hs_heap_bytes_open(hs_job *job, const hs_numbering *numbering, hs_heap_bytes *out) {
     hs_target *target = job->probe->target;
     const hs_words *granules = &numbering->granules;
+    hs_target_need(target, HS_WHOLE_HEAP, &job->probe->error);
     if (!(out->ranges = hs_job_array(job, granules->count, sizeof *out->ranges)))
         return;
     if (target->kind != HS_REMOTE) {

@@ -1,6 +1,6 @@
-/* The heap's used granules, for reading in any order: in place in a core, and copied once from a
- * remote target. A live process is read as the need arises, since it may have no room for a copy.
- */
+/* The heap's used granules, for reading in any order: in place in a core or in the copy of a
+ * process, and copied once from a remote target. A process for whose copy there was no room is read
+ * as the need arises. */
 #pragma once
 
 #include "heap/numbering.h"

@@ -4,6 +4,7 @@
 
 #include "gc/collector.h"
 #include "heap/slices.h"
+#include "target/copy.h"
 
 enum { MAX_DAMAGED_REGIONS = 64 };
 
@@ -146,6 +147,8 @@ const hs_heap_trace *hs_trace_for(hs_probe *p, const hs_walk *walk) {
         hs_fail(p, HS_UNREADABLE, "the heap cannot be walked in this truncated core");
         return NULL;
     }
+    if (!hs_target_need(p->target, HS_WHOLE_HEAP, &p->error))
+        return NULL;
     bool traced = walk->only_live || hs_current_collector(p)->must_trace;
     hs_report_gc_pause(p, traced);
     if (!traced)

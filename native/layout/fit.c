@@ -130,6 +130,17 @@ hs_fit_scope hs_fit_enter(hs_probe *p, const hs_topic *topic) {
     return scope;
 }
 
+void hs_settle_fits(hs_session *session, bool is_trusted) {
+    HS_EACH (each, &session->layout->fits) {
+        hs_fit *fit = *each;
+        if (!fit->is_settled && !is_trusted) {
+            fit->valid = false;
+            fit->refusal = NULL;
+        }
+        fit->is_settled = fit->valid;
+    }
+}
+
 static void derive(hs_probe *p, const char *type_name, hs_field field, const char *how) {
     hs_table *derived = &p->fit->derived;
     hs_type *type = hs_table_type(derived, type_name, &p->error);

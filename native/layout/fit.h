@@ -55,3 +55,7 @@ void hs_supply_profile(hs_probe *p, const char *origin, const char *text, bool e
 bool hs_profiles_supplied(hs_probe *p);
 /* False, with the cause and the remedy as the error, if libjvm's .symtab cannot be had. */
 bool hs_require_symbols(hs_probe *p);
+
+/* Keep the fits that were made since the last call, or else have them made anew: they may rest on
+ * memory that was changing as it was read. */
+void hs_settle_fits(hs_session *session, bool is_trusted);

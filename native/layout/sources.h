@@ -17,6 +17,7 @@ struct hs_fit {
     hs_table derived; /* what the target itself showed; outranks the profile */
     hs_map tested;    /* the profile's fields that its validation used */
     bool valid;
+    bool is_settled; /* see hs_settle_fits */
     const char *refusal;
 };
 

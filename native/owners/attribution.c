@@ -3,6 +3,7 @@
 #include "base/large.h"
 #include "owners/java_holders.h"
 #include "owners/roots.h"
+#include "target/copy.h"
 
 /* Queues the blocks whose best offer lies between these ranks. */
 static void accept_offers(hs_marking *m, hs_rank lowest, hs_rank highest) {
@@ -158,6 +159,8 @@ static void end_marking(hs_marking *m) {
 
 static void fill_attribution(hs_probe *p, void *block) {
     hs_attribution *all = block;
+    if (!hs_target_need(p->target, HS_ALL_MEMORY, &p->error))
+        return;
     const hs_blocks *blocks = all->blocks = hs_malloc_blocks(p);
     if (!blocks)
         return;

@@ -103,8 +103,8 @@ PyObject *hs_py_raise(const hs_error *error);
 typedef void (*hs_py_work)(hs_probe *p, const void *request, void *result);
 
 /* Run `work` on a zeroed result and convert that; None without a record. Meanwhile a live process
- * is paused and the GIL is released. If the work needs layouts, they are loaded with the process
- * running, and the work starts over. */
+ * is paused, or a copy stands in for it, and the GIL is released. The work may run more than once:
+ * in a rehearsal (see target/copy.h), and after the layouts that it needs have been loaded. */
 PyObject *hs_py_run(PyObject *session, hs_py_work work, const void *request,
                     const hs_py_record *record);
 /* The same without the pause, for work that reads nothing that changes. `session` is NULL for work

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "layout/session.h"
+#include "target/copy.h"
 #include "target/process.h"
 #include "target/registers.h"
 #include "vm/phase.h"
@@ -12,6 +13,7 @@ typedef struct {
     hs_session *session; /* NULL once closed */
     PyObject *read_remote;
     PyObject *layouts;   /* its `load` is called when a walker first needs more than VMStructs */
+    PyObject *pauser;    /* of a running process: a weak reference to its Pauser */
     hs_problems caveats; /* hold for every answer; in the target's arena */
     bool busy;
     unsigned long pausing_thread;
@@ -99,6 +101,9 @@ static PyObject *attempt(session_object *self, hs_py_work work, const void *requ
         add_caveats(&probe, self, pause);
     *error = probe.error;
     PyObject *object = NULL;
+    if (session && session->target->copy && session->target->copy->has_missed &&
+        (pause || !hs_ok(&probe)) && !PyErr_Occurred())
+        Py_XDECREF(call_hook("start_over", PyTuple_New(0)));
     if (hs_ok(&probe) && !PyErr_Occurred())
         object = record ? hs_py_convert(&probe, record, result) : hs_py_text(NULL);
     if (stale)
@@ -128,9 +133,39 @@ static PyObject *run(PyObject *object, hs_py_work work, const void *request,
     }
 }
 
+typedef struct {
+    PyObject *session;
+    hs_py_work work;
+    const void *request;
+    const hs_py_record *record;
+} pending_call;
+
+static PyObject *run_pending(PyObject *capsule, PyObject *unused) {
+    const pending_call *call = PyCapsule_GetContext(capsule);
+    return call ? run(call->session, call->work, call->request, call->record, true)
+                : refuse("that call has ended");
+}
+
 PyObject *hs_py_run(PyObject *session, hs_py_work work, const void *request,
                     const hs_py_record *record) {
-    return run(session, work, request, record, true);
+    const session_object *self = usable(session);
+    if (!self)
+        return NULL;
+    const hs_target *target = self->session->target;
+    bool has_moment = !self->pauser || target->pauses || hs_copy_stands_in(target);
+    HS_AUTO_PY PyObject *pauser = has_moment ? NULL : PyObject_CallObject(self->pauser, NULL);
+    if (!pauser || pauser == Py_None)
+        return run(session, work, request, record, true);
+    static PyMethodDef method = {"call", run_pending, METH_NOARGS, NULL};
+    pending_call call = {session, work, request, record};
+    HS_AUTO_PY PyObject *capsule = PyCapsule_New(&method, NULL, NULL);
+    HS_AUTO_PY PyObject *function = capsule ? PyCFunction_New(&method, capsule) : NULL;
+    if (!function)
+        return NULL;
+    PyCapsule_SetContext(capsule, &call);
+    PyObject *result = PyObject_CallMethod(pauser, "briefly", "O", function);
+    PyCapsule_SetContext(capsule, NULL); /* a traceback may keep the function */
+    return result;
 }
 
 PyObject *hs_py_run_unpaused(PyObject *session, hs_py_work work, const void *request,
@@ -193,6 +228,14 @@ static PyObject *session_set_layouts(PyObject *object, PyObject *layouts) {
     Py_RETURN_NONE;
 }
 
+static PyObject *session_set_pauser(PyObject *object, PyObject *pauser) {
+    session_object *self = (session_object *)object;
+    Py_INCREF(pauser);
+    Py_XDECREF(self->pauser);
+    self->pauser = pauser;
+    Py_RETURN_NONE;
+}
+
 static PyObject *session_pause(PyObject *object, PyObject *unused) {
     session_object *self = usable(object);
     hs_error error = {0};
@@ -226,6 +269,7 @@ static void session_free(PyObject *object) {
     hs_session_close(self->session);
     Py_XDECREF(self->read_remote);
     Py_XDECREF(self->layouts);
+    Py_XDECREF(self->pauser);
     PyTypeObject *type = Py_TYPE(object);
     PyObject_Free(object);
     Py_DECREF(type);
@@ -237,6 +281,7 @@ bool hs_py_add_session_type(PyObject *module) {
                                     {"close", session_close, METH_NOARGS, NULL},
                                     {"caveats", session_caveats, METH_NOARGS, NULL},
                                     {"set_layouts", session_set_layouts, METH_O, NULL},
+                                    {"set_pauser", session_set_pauser, METH_O, NULL},
                                     {"set_threads", session_set_threads, METH_O, NULL},
                                     {0}};
     static PyType_Slot slots[] = {{Py_tp_methods, methods}, {Py_tp_dealloc, session_free}, {0}};

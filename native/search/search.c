@@ -6,6 +6,7 @@
 #include "heap/edges.h"
 #include "heap/walk.h"
 #include "search/pieces.h"
+#include "target/copy.h"
 #include "threads/position.h"
 
 /* The numbers from `first` to `first + reach`, as they are stored. */
@@ -207,6 +208,8 @@ static void add_compressed_form(searcher *s) {
 
 void hs_search(hs_probe *p, const hs_search_request *request, hs_search_result *out) {
     searcher s = {p, request};
+    if (request->areas >> HS_AREA_HEAP & 1 && !hs_target_need(p->target, HS_ALL_MEMORY, &p->error))
+        return;
     hs_area_ranges areas = hs_list_areas(p);
     size_t longest = HS_WORD;
     for (size_t i = 0; i < request->text_count; i++)

@@ -1,5 +1,6 @@
 #include "snapshot/notes.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/limits.h"
@@ -74,9 +75,25 @@ static void write_files(const hs_snapshot_plan *plan, uint64_t page_size, FILE *
     end_note(out, size);
 }
 
-void hs_write_core_notes(hs_probe *p, const hs_snapshot_plan *plan, FILE *out) {
+static void write_notes(hs_probe *p, const hs_snapshot_plan *plan, FILE *out) {
     write_process(p, out);
     write_files(plan, p->target->page_size, out);
     HS_EACH (thread, &p->target->threads)
         write_thread(p->target, thread, out);
+}
+
+struct hs_core_content *hs_read_core_content(hs_probe *p) {
+    hs_snapshot_plan plan = hs_plan_snapshot(p);
+    HS_AUTO_FREE char *notes = NULL;
+    size_t size = 0;
+    FILE *stream = open_memstream(&notes, &size);
+    if (stream)
+        write_notes(p, &plan, stream);
+    if (!stream || fclose(stream) != 0)
+        hs_error_no_memory(&p->error);
+    struct hs_core_content *content = hs_alloc(p, 1, sizeof *content + size);
+    if (!content || !hs_ok(p))
+        return NULL;
+    *content = (struct hs_core_content){plan, memcpy(content + 1, notes, size), size};
+    return content;
 }

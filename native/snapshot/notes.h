@@ -1,8 +1,6 @@
-/* The notes of an ELF core: the process, its threads' registers and its mapped files. */
 #pragma once
-
-#include <stdio.h>
 
 #include "snapshot/plan.h"
 
-void hs_write_core_notes(hs_probe *p, const hs_snapshot_plan *plan, FILE *out);
+/* The plan, and the notes of a core, while the process is held. NULL on failure. */
+struct hs_core_content *hs_read_core_content(hs_probe *p);

@@ -80,6 +80,21 @@ static uint64_t bytes_to_keep(hs_probe *p, const hs_planned_mapping *mapping, ui
     return begins_elf(p, mapping) ? p->target->page_size : 0;
 }
 
+/* ZGC once mapped its heap three times. Such views share their bytes in the core too. */
+static void find_views(hs_probe *p, hs_snapshot_plan *plan) {
+    HS_AUTO_MAP hs_map views = {0};
+    HS_EACH (mapping, plan) {
+        uint64_t key[] = {mapping->device, mapping->inode, mapping->file_offset,
+                          mapping->end - mapping->start};
+        void **known = mapping->shared && mapping->stored
+                           ? hs_map_place(&views, hs_hash(key, sizeof key), &p->error)
+                           : NULL;
+        mapping->first_view = known ? *known : NULL;
+        if (known && !*known)
+            *known = mapping;
+    }
+}
+
 hs_snapshot_plan hs_plan_snapshot(hs_probe *p) {
     hs_snapshot_plan plan = {0};
     FILE *smaps = fdopen(hs_open_proc(p, "smaps"), "r");
@@ -105,5 +120,6 @@ hs_snapshot_plan hs_plan_snapshot(hs_probe *p) {
         if (mapping->stored && mapping->keeping == HS_KEEP_NOTHING)
             mapping->keeping = anonymous ? HS_KEEP_TOUCHED : HS_KEEP_ALL;
     }
+    find_views(p, &plan);
     return plan;
 }

@@ -9,7 +9,7 @@ typedef enum {
     HS_KEEP_ALL,
 } hs_keeping;
 
-typedef struct {
+typedef struct hs_planned_mapping {
     uint64_t start, end, file_offset;
     uint32_t permissions;
     const char *path; /* "" for anonymous memory */
@@ -19,9 +19,17 @@ typedef struct {
 
     hs_keeping keeping;
     uint64_t stored, core_offset;
+    const struct hs_planned_mapping *first_view; /* if an earlier one has the same bytes */
 } hs_planned_mapping;
 
 typedef HS_VEC(hs_planned_mapping) hs_snapshot_plan;
+
+/* All that a snapshot needs of the process beside its memory. */
+struct hs_core_content {
+    hs_snapshot_plan plan;
+    const char *notes;
+    size_t notes_size;
+};
 
 /* All but `core_offset`. */
 hs_snapshot_plan hs_plan_snapshot(hs_probe *p);

@@ -3,6 +3,7 @@
 #include "base/sparse.h"
 #include "cpu/architecture.h"
 #include "snapshot/notes.h"
+#include "target/copy.h"
 
 enum { PAGES_AT_ONCE = 128, PAGEMAP_AT_ONCE = 4096 };
 /* In an entry of /proc/PID/pagemap: the page is in memory or in swap. */
@@ -27,7 +28,9 @@ static uint64_t copy(writer *out, const hs_planned_mapping *mapping, uint64_t fr
         hs_error fault = {0};
         uint64_t address = mapping->start + from,
                  size = hs_min(to - from, PAGES_AT_ONCE * page_size);
-        if (!hs_target_read(p->target, address, out->buffer, size, &fault)) {
+        const unsigned char *bytes = hs_target_view(p->target, address, size, out->buffer, &fault);
+        if (!bytes) {
+            bytes = out->buffer;
             if (fault.status != HS_UNREADABLE) {
                 p->error = fault;
                 break;
@@ -35,7 +38,7 @@ static uint64_t copy(writer *out, const hs_planned_mapping *mapping, uint64_t fr
             size = (fault.address - address) / page_size * page_size;
             to = from + size;
         }
-        if (!hs_write_sparse(out->fd, out->buffer, size, mapping->core_offset + from))
+        if (!hs_write_sparse(out->fd, bytes, size, mapping->core_offset + from))
             cannot_write(out);
         from += size;
     }
@@ -65,31 +68,27 @@ static void copy_touched(writer *out, const hs_planned_mapping *mapping) {
     }
 }
 
-/* ZGC once mapped its heap three times. Such views share their bytes in the core too. */
-static const hs_planned_mapping *first_view(hs_probe *p, hs_map *views,
-                                            hs_planned_mapping *mapping) {
-    if (!mapping->shared || !mapping->stored)
-        return mapping;
-    uint64_t key[] = {mapping->device, mapping->inode, mapping->file_offset,
-                      mapping->end - mapping->start};
-    void **known = hs_map_place(views, hs_hash(key, sizeof key), &p->error);
-    if (known && !*known)
-        *known = mapping;
-    return known ? *known : mapping;
+static void copy_extents(writer *out, const hs_planned_mapping *mapping) {
+    uint64_t end = mapping->start + mapping->stored;
+    for (uint64_t at = mapping->start, next; at < end && hs_ok(out->p); at = next) {
+        const hs_copy_extent *extent = hs_extent_at(out->p->target->copy, at);
+        next = extent ? hs_min(extent->end, end) : end;
+        if (!extent || extent->bytes)
+            copy(out, mapping, at - mapping->start, next - mapping->start);
+    }
 }
 
 /* Gives the end of the file. */
 static uint64_t copy_memory(writer *out, hs_snapshot_plan *plan, uint64_t offset) {
-    HS_AUTO_MAP hs_map views = {0};
     HS_EACH (mapping, plan) {
-        const hs_planned_mapping *first = first_view(out->p, &views, mapping);
-        mapping->core_offset = first == mapping ? offset : first->core_offset;
-        if (first != mapping) {
+        const hs_planned_mapping *first = mapping->first_view;
+        mapping->core_offset = first ? first->core_offset : offset;
+        if (first) {
             mapping->stored = first->stored;
             continue;
         }
         if (mapping->keeping == HS_KEEP_TOUCHED && mapping->populated)
-            copy_touched(out, mapping);
+            (hs_is_copied(out->p->target) ? copy_extents : copy_touched)(out, mapping);
         /* What lies past the end of a mapped file is absent, not zero. */
         if (mapping->keeping == HS_KEEP_ALL)
             mapping->stored = copy(out, mapping, 0, mapping->stored);
@@ -152,16 +151,12 @@ void hs_write_snapshot(hs_probe *p, int fd, const char *name) {
         hs_fail(p, HS_BAD_INPUT, "a snapshot needs a live process on this machine. Give --pid PID");
         return;
     }
-    hs_snapshot_plan plan = hs_plan_snapshot(p);
-    HS_AUTO_FREE char *notes = NULL;
-    size_t notes_size = 0;
-    FILE *stream = open_memstream(&notes, &notes_size);
-    if (stream)
-        hs_write_core_notes(p, &plan, stream);
-    if (!stream || fclose(stream) != 0)
-        hs_error_no_memory(&p->error);
+    if (!hs_target_need(p->target, HS_CORE_CONTENT, &p->error))
+        return;
+    struct hs_core_content *content =
+        hs_is_copied(p->target) ? p->target->copy->core_content : hs_read_core_content(p);
     HS_AUTO_CLOSE int pagemap = hs_open_proc(p, "pagemap");
     writer out = {p, fd, pagemap, name, hs_alloc(p, PAGES_AT_ONCE, p->target->page_size)};
-    if (hs_ok(p))
-        write_core(&out, &plan, notes, notes_size);
+    if (content && hs_ok(p) && (ftruncate(fd, 0) == 0 || cannot_write(&out)))
+        write_core(&out, &content->plan, content->notes, content->notes_size);
 }

@@ -78,7 +78,7 @@ bool hs_read_own(hs_target *target, uint64_t address, void *buffer, size_t size)
             return false;
         done += part;
     }
-    return hs_target_read(target, address, buffer, size, &ignored);
+    return hs_target_read_fixed(target, address, buffer, size, &ignored);
 }
 
 /* patchelf moves the program headers to a segment of their own, at the end of the file. */

@@ -105,14 +105,15 @@ typedef struct {
 
 static uint32_t word_at(const dynamic_tables *tables, uint64_t address) {
     uint32_t word;
-    return hs_target_read(tables->target, address, &word, sizeof word, tables->error) ? word : 0;
+    return hs_target_read_fixed(tables->target, address, &word, sizeof word, tables->error) ? word
+                                                                                            : 0;
 }
 
 static void find_tables(const hs_module *module, uint64_t section, dynamic_tables *tables) {
     Elf64_Dyn entry;
     for (size_t i = 0; i < MAX_DYNAMIC_ENTRIES; i++) {
-        if (!hs_target_read(tables->target, section + i * sizeof entry, &entry, sizeof entry,
-                            tables->error) ||
+        if (!hs_target_read_fixed(tables->target, section + i * sizeof entry, &entry, sizeof entry,
+                                  tables->error) ||
             entry.d_tag == DT_NULL)
             return;
         /* glibc relocates these entries in place and musl does not. */
@@ -135,10 +136,10 @@ static uint64_t value_if_named(const dynamic_tables *tables, uint64_t index, con
     Elf64_Sym symbol;
     char text[LONGEST_EXPORT];
     size_t size = hs_min(strlen(name) + 1, sizeof text);
-    bool named = hs_target_read(tables->target, tables->symbols + index * sizeof symbol, &symbol,
-                                sizeof symbol, tables->error) &&
-                 hs_target_read(tables->target, tables->strings + symbol.st_name, text, size,
-                                tables->error) &&
+    bool named = hs_target_read_fixed(tables->target, tables->symbols + index * sizeof symbol,
+                                      &symbol, sizeof symbol, tables->error) &&
+                 hs_target_read_fixed(tables->target, tables->strings + symbol.st_name, text, size,
+                                      tables->error) &&
                  memcmp(text, name, size) == 0;
     return named && symbol.st_shndx != SHN_UNDEF ? symbol.st_value : 0;
 }
@@ -205,8 +206,8 @@ static void load_exports(hs_target *target, hs_module *module) {
     Elf64_Sym *entries = hs_arena_alloc(&module->symbols.arena, count, sizeof *entries);
     char *strings = hs_arena_alloc(&module->symbols.arena, size + 1, 1);
     if (entries && strings &&
-        hs_target_read(target, tables.symbols, entries, count * sizeof *entries, &error) &&
-        hs_target_read(target, tables.strings, strings, size, &error))
+        hs_target_read_fixed(target, tables.symbols, entries, count * sizeof *entries, &error) &&
+        hs_target_read_fixed(target, tables.strings, strings, size, &error))
         hs_symbols_take(&module->symbols, entries, count, strings, size + 1);
 }
 

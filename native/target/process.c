@@ -1,5 +1,6 @@
 #include "target/process.h"
 
+#include <dirent.h>
 #include <elf.h>
 #include <errno.h>
 #include <inttypes.h>
@@ -16,12 +17,15 @@ typedef struct {
     hs_tracer tracer;
     uint64_t start_time;
     bool in_namespace;
+    hs_map own_ids;  /* of its threads, by ours, as found just before a pause */
     atomic_int loss; /* that a read met; kept for is_intact, as some readers pass over failures */
 } process;
 
-enum { HELD, LET_GO, KILLED };
+enum { HELD, LET_GO, OVERDUE, KILLED };
 
 static bool explain_loss(int pid, int loss, hs_error *error) {
+    if (loss == OVERDUE)
+        return hs_explain_pause_limit(error);
     return loss == LET_GO ? hs_explain_suspension(pid, error)
                           : hs_error_set(error, HS_BAD_INPUT,
                                          "process %d was killed while it was paused. `dmesg` says "
@@ -57,7 +61,7 @@ static bool read_process(hs_target *target, uint64_t address, void *buffer, size
     process *self = target->backend;
     hs_error failure = {0};
     bool read = read_memory(target, address, buffer, size, &failure);
-    int loss = self->tracer.was_let_go                                          ? LET_GO
+    int loss = self->tracer.was_let_go ? (self->tracer.reached_limit ? OVERDUE : LET_GO)
                : !read && failure.status != HS_UNREADABLE && self->tracer.owner ? KILLED
                                                                                 : HELD;
     if (loss != HELD) {
@@ -65,6 +69,23 @@ static bool read_process(hs_target *target, uint64_t address, void *buffer, size
         return explain_loss(target->pid, loss, error);
     }
     return read || hs_error_at(error, failure.status, failure.address, "%s", failure.message);
+}
+
+size_t hs_read_scattered(const hs_target *target, struct iovec into, const struct iovec *ranges,
+                         size_t count) {
+    ssize_t read = process_vm_readv(target->living_tid, &into, 1, ranges, count, 0);
+    return read < 0 ? 0 : (size_t)read;
+}
+
+bool hs_is_held(const hs_target *target) {
+    const hs_tracer *tracer = &((const process *)target->backend)->tracer;
+    return tracer->owner && !tracer->was_let_go;
+}
+
+bool hs_expect_held(hs_target *target, hs_error *error) {
+    hs_error failure = {0};
+    return read_process(target, 0, &(char){0}, 1, &failure) || failure.status == HS_UNREADABLE ||
+           hs_error_set(error, failure.status, "%s", failure.message);
 }
 
 static bool is_intact(hs_target *target, hs_error *error) {
@@ -78,8 +99,8 @@ static void add_mapping(hs_target *target, char *line, hs_error *error) {
     int path_at = 0;
     line[strcspn(line, "\n")] = 0;
     // NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers
-    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %*s %n", &mapping.start,
-               &mapping.end, modes, &mapping.file_offset, &path_at) != 4)
+    if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n", &mapping.start,
+               &mapping.end, modes, &mapping.file_offset, &mapping.inode, &path_at) != 5)
         return;
     uint32_t permissions =
         (modes[0] == 'r' ? PF_R : 0) | (modes[1] == 'w' ? PF_W : 0) | (modes[2] == 'x' ? PF_X : 0);
@@ -87,6 +108,7 @@ static void add_mapping(hs_target *target, char *line, hs_error *error) {
         &target->list_arena, error, &target->segments,
         (hs_segment){.start = mapping.start, .end = mapping.end, .permissions = permissions});
     mapping.path = line + path_at;
+    mapping.is_shared = modes[3] == 's';
     if (mapping.path[0] == '/')
         hs_target_add_file(target, mapping, error);
 }
@@ -112,11 +134,75 @@ static bool read_mappings(hs_target *target, hs_error *error) {
     return error->status == HS_OK;
 }
 
+static bool is_same_process(const hs_target *target, hs_error *error) {
+    uint64_t start_time = hs_start_time(target->pid);
+    return !start_time || start_time == ((const process *)target->backend)->start_time ||
+           hs_error_set(error, HS_BAD_INPUT,
+                        "the JVM has ended, and another process now has its id %d. `jcmd -l` "
+                        "lists the running JVMs",
+                        target->pid);
+}
+
+static void each_thread(hs_target *target, void (*visit)(hs_target *target, int tid)) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", target->pid);
+    DIR *tasks = opendir(path);
+    for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
+        int tid = (int)strtol(entry->d_name, NULL, 10);
+        if (tid > 0)
+            visit(target, tid);
+    }
+    if (tasks)
+        closedir(tasks);
+}
+
+/* A file for each thread would take longer than all the rest of a short pause. */
+static void note_own_id(hs_target *target, int tid) {
+    hs_map_put(&((process *)target->backend)->own_ids, (uint64_t)tid,
+               (void *)(intptr_t)hs_status_of(tid).own_id, &(hs_error){0});
+}
+
+static int own_id(const process *self, int tid) {
+    int known = (int)(intptr_t)hs_map_get(&self->own_ids, (uint64_t)tid);
+    return known ? known : self->in_namespace ? hs_status_of(tid).own_id : tid;
+}
+
 void hs_add_live_thread(hs_target *target, int tid, const hs_gregset *gregset, hs_error *error) {
     hs_os_thread thread = {tid, target->architecture->kernel.thread_registers(gregset), tid};
-    if (target->kind == HS_PROCESS && ((const process *)target->backend)->in_namespace)
-        thread.tid = hs_status_of(thread.tid).own_id;
+    if (target->kind == HS_PROCESS)
+        thread.tid = own_id(target->backend, tid);
     HS_VEC_PUSH(&target->list_arena, error, &target->threads, thread);
+}
+
+/* /proc shows where a blocked thread stands. That is enough for a rehearsal to unwind it. */
+static void guess_thread(hs_target *target, int tid) {
+    const hs_linux_facts *kernel = &target->architecture->kernel;
+    hs_blocked_thread blocked;
+    if (!hs_read_blocked_thread(target->pid, tid, &blocked))
+        return;
+    /* Reading a gregset that holds its own indices shows where each register goes. */
+    hs_gregset gregset = {0}, indices;
+    for (size_t i = 0; i < HS_MAX_GREGSET_WORDS; i++)
+        indices.words[i] = i;
+    hs_cpu places = kernel->cpu_from_gregset(&indices);
+    for (size_t i = 0; i < HS_BLOCKED_ARGUMENTS; i++)
+        gregset.words[places.registers[kernel->system_call_arguments[i]]] = blocked.arguments[i];
+    gregset.words[kernel->thread_registers(&indices).sp] = blocked.sp;
+    gregset.words[places.pc] = blocked.pc;
+    hs_error error = {0};
+    hs_add_live_thread(target, tid, &gregset, &error);
+    if (error.status != HS_OK)
+        return;
+    hs_thread_registers *added = &target->threads.items[target->threads.count - 1].registers;
+    added->system_call = blocked.system_call;
+    added->repeats_system_call = blocked.system_call >= 0;
+}
+
+static bool refresh_lists(hs_target *target, hs_error *error) {
+    if (!is_same_process(target, error) || !read_mappings(target, error))
+        return false;
+    each_thread(target, guess_thread);
+    return true;
 }
 
 bool hs_read_floating_registers(const hs_target *target, const hs_os_thread *thread,
@@ -141,18 +227,16 @@ static void resume_process(hs_target *target) {
 static bool pause_process(hs_target *target, hs_error *error) {
     process *self = target->backend;
     hs_tracer *tracer = &self->tracer;
-    uint64_t start_time = hs_start_time(target->pid);
-    if (start_time && start_time != self->start_time)
-        return hs_error_set(error, HS_BAD_INPUT,
-                            "the JVM has ended, and another process now has its id %d. `jcmd -l` "
-                            "lists the running JVMs",
-                            target->pid);
-    if (!hs_tracer_hold(tracer, target->pid, error))
+    if (!is_same_process(target, error))
         return false;
-    read_mappings(target, error);
+    if (self->in_namespace)
+        each_thread(target, note_own_id);
+    if (hs_tracer_hold(tracer, target->pid, &target->pause_log, error))
+        read_mappings(target, error);
     HS_EACH (tracee, &tracer->tracees)
         if (tracee->has_registers)
             hs_add_live_thread(target, tracee->tid, &tracee->gregset, error);
+    hs_map_free(&self->own_ids);
     if (error->status != HS_OK)
         resume_process(target);
     return error->status == HS_OK;
@@ -163,7 +247,8 @@ hs_target *hs_open_process(int pid, bool held, hs_error *error) {
     static const hs_target_ops running_ops = {.read = read_process,
                                               .pause = pause_process,
                                               .resume = resume_process,
-                                              .is_intact = is_intact};
+                                              .is_intact = is_intact,
+                                              .refresh = refresh_lists};
     hs_target *target =
         hs_target_new(HS_PROCESS, held ? &held_ops : &running_ops, sizeof(process), error);
     if (!target)

@@ -1,6 +1,8 @@
 /* A live process on this machine. */
 #pragma once
 
+#include <sys/uio.h>
+
 #include "target/target.h"
 
 /* With `held`, a debugger keeps the process stopped for the target's whole life. Otherwise it runs
@@ -9,6 +11,15 @@ hs_target *hs_open_process(int pid, bool held, hs_error *error);
 
 /* List a thread by the id that this machine has for it. A debugger supplies those that it holds. */
 void hs_add_live_thread(hs_target *target, int tid, const hs_gregset *gregset, hs_error *error);
+
+/* Many ranges in one system call, into `into` one after the other. Gives how many bytes it read;
+ * a plain read then tells why it stopped. */
+size_t hs_read_scattered(const hs_target *target, struct iovec into, const struct iovec *ranges,
+                         size_t count);
+/* False once a pause has ended early. */
+bool hs_is_held(const hs_target *target);
+/* The same with the cause, which may also be that the process was killed. */
+bool hs_expect_held(hs_target *target, hs_error *error);
 
 /* False where a debugger's server is the tracer. */
 bool hs_read_floating_registers(const hs_target *target, const hs_os_thread *thread,

@@ -4,7 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cpu/architecture.h"
+#include "target/copy.h"
 #include "target/module.h"
 #include "target/registers.h"
 
@@ -43,6 +45,7 @@ void hs_target_close(hs_target *target) {
         return;
     while (target->pauses)
         hs_target_resume(target);
+    hs_copy_free(target);
     HS_EACH (module, &target->modules)
         hs_module_close(*module);
     if (target->ops->close)
@@ -84,6 +87,20 @@ void hs_target_sort_lists(hs_target *target) {
     HS_SORT(&target->files, hs_by_first_word);
 }
 
+static bool read_uncached(hs_target *target, uint64_t address, void *buffer, size_t size,
+                          hs_error *error) {
+    return (hs_copy_stands_in(target) ? hs_copy_read : target->ops->read)(target, address, buffer,
+                                                                          size, error);
+}
+
+static const void *peek_copy(const hs_target *target, uint64_t address, size_t size) {
+    const hs_copy_extent *extent =
+        hs_is_copied(target) ? hs_extent_at(target->copy, address) : NULL;
+    return extent && extent->bytes && size <= extent->end - address
+               ? extent->bytes + (address - extent->start)
+               : NULL;
+}
+
 static bool read_cached(hs_target *target, uint64_t address, unsigned char *buffer, size_t size,
                         hs_error *error) {
     while (size) {
@@ -93,11 +110,11 @@ static bool read_cached(hs_target *target, uint64_t address, unsigned char *buff
         if (target->pages->tags[slot] != page + 1) {
             hs_error whole_page = {0};
             target->pages->tags[slot] = 0;
-            if (!target->ops->read(target, page, target->pages->bytes[slot], HS_READ_GRANULE,
-                                   &whole_page))
+            if (!read_uncached(target, page, target->pages->bytes[slot], HS_READ_GRANULE,
+                               &whole_page))
                 /* Again for the exact range, so that the error names the address asked for. */
                 return whole_page.status == HS_UNREADABLE
-                           ? target->ops->read(target, address, buffer, size, error)
+                           ? read_uncached(target, address, buffer, size, error)
                            : hs_error_set(error, whole_page.status, "%s", whole_page.message);
             target->pages->tags[slot] = page + 1;
         }
@@ -113,16 +130,43 @@ bool hs_target_read(hs_target *target, uint64_t address, void *buffer, size_t si
                     hs_error *error) {
     if (address + size < address)
         return hs_error_at(error, HS_UNREADABLE, address, "0x%" PRIx64 " is not mapped", address);
-    if (!target->pages || size >= HS_READ_GRANULE)
+    if (!target->pages)
         return target->ops->read(target, address, buffer, size, error);
+    const void *copied = peek_copy(target, address, size);
+    if (copied) {
+        memcpy(buffer, copied, size);
+        return true;
+    }
+    if (size >= HS_READ_GRANULE)
+        return read_uncached(target, address, buffer, size, error);
     pthread_mutex_lock(&target->lock);
     bool read = read_cached(target, address, buffer, size, error);
     pthread_mutex_unlock(&target->lock);
     return read;
 }
 
+bool hs_target_read_fixed(hs_target *target, uint64_t address, void *buffer, size_t size,
+                          hs_error *error) {
+    bool is_direct = hs_copy_stands_in(target) && !peek_copy(target, address, size);
+    return (is_direct ? target->ops->read : hs_target_read)(target, address, buffer, size, error);
+}
+
 const void *hs_target_peek(hs_target *target, uint64_t address, size_t size) {
-    return target->ops->peek ? target->ops->peek(target, address, size) : NULL;
+    return target->ops->peek ? target->ops->peek(target, address, size)
+                             : peek_copy(target, address, size);
+}
+
+hs_bytes_in_place hs_target_in_place(hs_target *target, uint64_t address) {
+    hs_bytes_in_place found = {0};
+    const hs_copy_extent *extent =
+        hs_is_copied(target) ? hs_extent_at(target->copy, address) : NULL;
+    const hs_segment *segment = extent ? NULL : hs_target_segment(target, address);
+    if (extent)
+        found = (hs_bytes_in_place){extent->start, extent->end - extent->start, extent->bytes};
+    else if (segment && address - segment->start < segment->present)
+        found = (hs_bytes_in_place){segment->start, segment->present,
+                                    hs_target_peek(target, segment->start, segment->present)};
+    return found.bytes ? found : (hs_bytes_in_place){0};
 }
 
 const void *hs_target_view(hs_target *target, uint64_t address, size_t size, void *scratch,
@@ -139,9 +183,13 @@ void hs_target_forget_pages(hs_target *target) {
 }
 
 bool hs_target_pause(hs_target *target, hs_error *error) {
-    if (target->pauses == 0 && target->ops->pause) {
+    /* A rehearsal lies within one pause of its own. */
+    if (hs_is_rehearsal(target) && target->pauses == 1 && !target->copy->pauses_asked++)
+        target->copy->first_pause = hs_monotonic_nanos();
+    if (target->pauses == 0 && target->ops->pause && !hs_copy_stands_in(target)) {
         if (!target->ops->pause(target, error))
             return false;
+        target->is_held = true;
         hs_target_forget_pages(target);
         hs_complete_registers(target);
     }
@@ -150,8 +198,18 @@ bool hs_target_pause(hs_target *target, hs_error *error) {
 }
 
 bool hs_target_resume(hs_target *target) {
-    if (target->pauses == 0 || --target->pauses > 0 || !target->ops->resume)
+    if (hs_is_rehearsal(target) && target->pauses == 2)
+        target->copy->last_pause = hs_monotonic_nanos();
+    if (hs_is_copied(target) && target->pauses == 2 && target->copy->pauses_left &&
+        --target->copy->pauses_left == 0)
+        hs_target_let_go(target);
+    return target->pauses && --target->pauses == 0 && hs_target_let_go(target);
+}
+
+bool hs_target_let_go(hs_target *target) {
+    if (!target->is_held)
         return false;
+    target->is_held = false;
     target->ops->resume(target);
     return true;
 }

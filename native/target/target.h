@@ -18,6 +18,7 @@ uint64_t hs_host_page_size(void);
 typedef enum { HS_CORE, HS_PROCESS, HS_REMOTE } hs_target_kind;
 
 typedef struct hs_module hs_module;
+typedef struct hs_copy hs_copy;
 
 /* A range of the address space. Sorted by start in each list. */
 typedef struct {
@@ -32,6 +33,8 @@ typedef struct {
     uint64_t start, end, file_offset;
     const char *path;
     hs_module *module;
+    uint64_t inode; /* this and the next are known of a live process only */
+    bool is_shared;
 } hs_file_mapping;
 
 typedef struct {
@@ -63,6 +66,13 @@ typedef struct {
     hs_rebuilt_code code;
 } hs_rebuilt;
 
+/* The pauses of a live process since this was last cleared, in nanoseconds. */
+typedef struct {
+    uint64_t limit; /* of their total, or 0. A pause that reaches it ends, and later reads fail */
+    uint64_t count, total, longest;
+    bool reached_limit;
+} hs_pause_log;
+
 typedef struct hs_target hs_target;
 
 typedef struct {
@@ -76,6 +86,8 @@ typedef struct {
     /* Optional: false, with the cause, if what was read so far cannot be trusted. */
     bool (*is_intact)(hs_target *target, hs_error *error);
     void (*close)(hs_target *target);
+    /* Optional: list the mappings anew without a pause, and the threads as well as can be. */
+    bool (*refresh)(hs_target *target, hs_error *error);
 } hs_target_ops;
 
 struct hs_target {
@@ -112,6 +124,9 @@ struct hs_target {
     pthread_mutex_t lock; /* recursive; guards what reads fill in lazily */
     struct hs_page_cache *pages;
     unsigned pauses;
+    bool is_held; /* by `pause`; a pause holds nothing while a copy stands in */
+    hs_pause_log pause_log;
+    hs_copy *copy; /* see copy.h */
 };
 
 /* For backends. */
@@ -129,8 +144,17 @@ bool hs_target_is_intact(hs_target *target, hs_error *error);
  * Safe from several threads at once, unless the target is HS_REMOTE. */
 bool hs_target_read(hs_target *target, uint64_t address, void *buffer, size_t size,
                     hs_error *error);
+/* The same for what never changes once a library is loaded, which no copy needs to hold. */
+bool hs_target_read_fixed(hs_target *target, uint64_t address, void *buffer, size_t size,
+                          hs_error *error);
 /* The bytes without a copy, where the target has them in one piece; otherwise NULL. */
 const void *hs_target_peek(hs_target *target, uint64_t address, size_t size);
+typedef struct {
+    uint64_t start, size;
+    const unsigned char *bytes;
+} hs_bytes_in_place;
+/* The longest such piece that holds the address: of a core, or of a copy. Otherwise it is empty. */
+hs_bytes_in_place hs_target_in_place(hs_target *target, uint64_t address);
 /* In place if possible, otherwise read into `scratch`. NULL on failure. */
 const void *hs_target_view(hs_target *target, uint64_t address, size_t size, void *scratch,
                            hs_error *error);
@@ -141,6 +165,8 @@ void hs_target_forget_pages(hs_target *target);
 bool hs_target_pause(hs_target *target, hs_error *error);
 /* True if the process runs again, so that whatever was read from it is stale. */
 bool hs_target_resume(hs_target *target);
+/* Within a pause, once a copy stands in. False if the process was not held. */
+bool hs_target_let_go(hs_target *target);
 
 const hs_segment *hs_target_segment(const hs_target *target, uint64_t address);
 const hs_file_mapping *hs_target_file(const hs_target *target, uint64_t address);

@@ -50,6 +50,22 @@ uint64_t hs_start_time(int pid) {
     return at ? strtoull(at, NULL, 10) : 0;
 }
 
+bool hs_read_blocked_thread(int pid, int tid, hs_blocked_thread *out) {
+    char name[32], text[256] = "", *at = text;
+    snprintf(name, sizeof name, "task/%d/syscall", tid);
+    FILE *file = open_in_proc(pid, name);
+    if (!file)
+        return false;
+    text[fread(text, 1, sizeof text - 1, file)] = 0;
+    fclose(file);
+    *out = (hs_blocked_thread){.system_call = strtoll(at, &at, 10)};
+    for (size_t i = 0; i < HS_BLOCKED_ARGUMENTS && out->system_call >= 0; i++)
+        out->arguments[i] = strtoull(at, &at, 16);
+    out->sp = strtoull(at, &at, 16);
+    out->pc = strtoull(at, &at, 16);
+    return out->sp != 0;
+}
+
 bool hs_explain_denial(int pid, int errno_value, hs_error *error) {
     if (errno_value == ENOENT || errno_value == ESRCH)
         return hs_error_set(error, HS_BAD_INPUT,

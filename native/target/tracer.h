@@ -10,8 +10,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-#include "base/arena.h"
-#include "cpu/registers.h"
+#include "target/target.h"
 
 typedef struct {
     int tid;
@@ -29,16 +28,21 @@ typedef struct {
     int owner, thread_id; /* our own process, and the tracer in it; 0 if nothing is held */
     pthread_t thread;
     sem_t settled, released;
+    hs_pause_log *log;
+    uint64_t began, deadline, ended; /* by hs_monotonic_nanos */
+    atomic_bool reached_limit;
     hs_error failure;       /* why the process could not be held */
-    atomic_bool was_let_go; /* for Ctrl-Z, before hs_tracer_release; ask after a read */
+    atomic_bool was_let_go; /* before hs_tracer_release; ask after a read */
 } hs_tracer;
 
 /* One of a stopped thread's register sets, by its note's type. Only its tracer may ask. */
 bool hs_read_regset(int tid, unsigned type, void *out, size_t size);
 
-/* On failure nothing stays held. The hold ends early if the process is killed, or if we are about
- * to be suspended; see job_control.h. */
-bool hs_tracer_hold(hs_tracer *tracer, int pid, hs_error *error);
+/* On failure nothing stays held. The hold ends early if the process is killed, at the log's limit,
+ * or if we are about to be suspended; see job_control.h. It is in the log once it is released. */
+bool hs_tracer_hold(hs_tracer *tracer, int pid, hs_pause_log *log, hs_error *error);
 void hs_tracer_release(hs_tracer *tracer);
 /* Say that we let the process go for Ctrl-Z. Always false. */
 bool hs_explain_suspension(int pid, hs_error *error);
+/* The same for the log's limit. */
+bool hs_explain_pause_limit(hs_error *error);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "target/copy.h"
 
 /* Bits of an entry; see the kernel's admin-guide/mm/pagemap. */
 enum { PRESENT = 63, SWAPPED = 62, FILE_PAGE = 61, EXCLUSIVE = 56 };
@@ -118,6 +119,9 @@ uint64_t hs_resident_bytes(hs_residency *residency, uint64_t start, uint64_t end
 }
 
 bool hs_is_populated(hs_residency *residency, uint64_t address) {
+    bool is_populated;
+    if (hs_copy_tells_populated(residency->probe->target, address, &is_populated))
+        return is_populated;
     uint64_t page_size = hs_host_page_size(), page = address / page_size;
     const hs_area *area = HS_FLOOR(&residency->areas, address);
     return area && address < area->end &&

@@ -3,13 +3,13 @@
 enum { SMALL_READ = 256 };
 
 static bool show_in_place(hs_window *window, uint64_t address, size_t size) {
-    const hs_segment *segment = hs_target_segment(window->target, address);
-    if (!segment || address - segment->start + size > segment->present)
+    hs_bytes_in_place piece = hs_target_in_place(window->target, address);
+    if (!piece.bytes || address - piece.start + size > piece.size)
         return false;
-    window->bytes = hs_target_peek(window->target, segment->start, segment->present);
-    window->start = segment->start;
-    window->size = window->bytes ? segment->present : 0;
-    return window->bytes != NULL;
+    window->bytes = piece.bytes;
+    window->start = piece.start;
+    window->size = piece.size;
+    return true;
 }
 
 static const unsigned char *show(hs_window *window, const hs_window_copy *copy, uint64_t address) {

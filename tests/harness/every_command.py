@@ -66,6 +66,9 @@ class Recorder(Shell):
     def write_diagnostic(self, text):
         self.errors.append(text)
 
+    def tell_of_pause(self, message):
+        """Its length is no part of an answer. tests/integration/test_short_pauses.py reads it."""
+
     def answer(self, words):
         self.text, self.errors = [], []
         status = self.run([*self.opening, *words])

@@ -41,7 +41,8 @@ def test_killing_hsprobe_leaves_the_jvm_running(system_jdk):
             assert_runs_on(jvm)
 
 
-def test_a_killed_snapshot_leaves_no_file(system_jdk, tmp_path):
+def test_a_killed_snapshot_leaves_no_file(system_jdk, tmp_path, monkeypatch):
+    monkeypatch.setenv("HSPROBE_MEMORY", "0")  # so that it writes during the pause
     with arrivals.start(system_jdk, "-Xmx400m") as jvm:
         jvm.tell("fill 300")
         command = [*HSPROBE, "--pid", str(jvm.pid), "snapshot", tmp_path / "core"]

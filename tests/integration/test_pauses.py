@@ -121,7 +121,8 @@ def test_a_scripts_own_handler_runs_after_the_release(jvm):
         assert_runs_on(jvm)
 
 
-def test_ctrl_z_in_a_command(system_jdk, tmp_path):
+def test_ctrl_z_in_a_command(system_jdk, tmp_path, monkeypatch):
+    monkeypatch.setenv("HSPROBE_MEMORY", "0")  # or the pause is over before it can be seen
     with Jvm(system_jdk, "Crowd", "-Xmx300m") as jvm:
         jvm.tell("queues 1000000")
         with job(*HSPROBE, "--pid", jvm.pid, "heap", "dump", tmp_path / "dump") as command:

@@ -39,7 +39,8 @@ def count_reads(jvm):
         before = _core.count_reads(recorder.vm._session)
         for theirs, ours in SAMPLES.items():
             words = [word.replace(theirs, ours) for word in words]
-        answer = recorder.answer(words)
+        with recorder.vm.paused():  # so that it runs once, with no rehearsal
+            answer = recorder.answer(words)
         assert answer.status != 2 or name.startswith("jfr"), (name, answer.errors)
         counts[name] = _core.count_reads(recorder.vm._session) - before
     recorder.close()
