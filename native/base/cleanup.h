@@ -17,3 +17,4 @@ static inline void hs_close_at(const int *fd) {
 
 #define HS_AUTO_FREE HS_CLEANUP(hs_free_at)
 #define HS_AUTO_CLOSE HS_CLEANUP(hs_close_at)
+#define HS_ALWAYS_INLINE static inline __attribute__((always_inline))

@@ -421,5 +421,6 @@ void hs_write_hprof(hs_probe *p, hs_dump_request request, hs_dump_totals *out) {
     hs_block_flush(&w.head, &p->error);
     dump_heap(&w, out);
     hs_block_flush(begin(&w, DUMP_END, 0), &p->error);
+    hs_sink_end(&w.sink, &p->error);
     out->bytes = w.sink.bytes;
 }

@@ -24,13 +24,29 @@ void hs_begin_record(hs_block *block, uint8_t tag, uint64_t length) {
     hs_put(block, length, 4);
 }
 
+static void check_ids(hs_segments *out) {
+    for (size_t i = 0, count = out->unchecked_count; i < count; i++) {
+        uint64_t bit = out->unchecked[i].bit;
+        if (__builtin_expect(out->ids.marks[bit / 64] >> bit % 64 & 1, 1))
+            continue;
+        memset(out->unchecked[i].id, 0, HS_ID);
+        out->cleared_references++;
+    }
+    out->unchecked_count = 0;
+}
+
+static void flush(hs_segments *out, hs_error *error) {
+    check_ids(out);
+    hs_block_flush(&out->block, error);
+}
+
 void hs_segment_end(hs_segments *out, hs_error *error) {
     hs_block *block = &out->block;
     if (block->next == block->bytes)
         return;
     uint32_t length = htobe32((uint32_t)(block->next - block->bytes - HS_RECORD_HEADER));
     memcpy(block->bytes + HS_RECORD_HEADER - sizeof length, &length, sizeof length);
-    hs_block_flush(block, error);
+    flush(out, error);
 }
 
 void hs_segment_reserve(hs_segments *out, size_t size, hs_error *error) {
@@ -52,11 +68,24 @@ static __attribute__((noinline)) void note_unresolved(hs_segments *out, hs_error
     error->status = HS_OK;
 }
 
-static inline uint64_t decode(hs_segments *out, hs_reader *reader, const unsigned char *slot) {
-    uint64_t target = hs_decode_slot(&out->barrier, &reader->model, slot, &out->failure);
-    if (!target && __builtin_expect(out->failure.status != HS_OK, 0))
-        note_unresolved(out, &out->failure);
-    return hs_defined_id(out, target);
+HS_ALWAYS_INLINE void put_reference(hs_segments *out, hs_block *block, const hs_object_model *model,
+                                    const unsigned char *slot) {
+    uint64_t target = hs_decode_slot(&out->barrier, model, slot, &out->failure);
+    uint64_t bit = target ? hs_bit_of(&out->ids, target) : HS_UNKNOWN;
+    if (bit == HS_UNKNOWN) {
+        out->cleared_references += target != 0;
+        if (__builtin_expect(out->failure.status != HS_OK, 0))
+            note_unresolved(out, &out->failure);
+        hs_put(block, 0, HS_ID);
+        return;
+    }
+    __builtin_prefetch(&out->ids.marks[bit / 64]);
+    size_t count = out->unchecked_count++;
+    out->unchecked[count].bit = bit;
+    out->unchecked[count].id = block->next;
+    hs_put(block, target, HS_ID);
+    if (__builtin_expect(count + 1 == HS_UNCHECKED_IDS, 0))
+        check_ids(out);
 }
 
 /* A value of any size without a branch: a header precedes it, so the word that it ends is there. */
@@ -88,7 +117,7 @@ static void dump_instance(hs_segments *out, hs_reader *reader, const hs_object *
     HS_EACH (field, &class->fields) {
         const unsigned char *at = bytes + field->offset;
         if (field->is_reference)
-            hs_put(&block, decode(out, reader, at), HS_ID);
+            put_reference(out, &block, &reader->model, at);
         else if (field->is_blanked)
             hs_put(&block, 0, field->size);
         else
@@ -111,7 +140,7 @@ static void put_elements(hs_segments *out, hs_reader *reader, const hs_object *a
             bytes = hs_window_at(&reader->window, array->address + shape->size + first * stride,
                                  count * stride, &out->unread);
         if (hs_block_room(&out->block) < count * size)
-            hs_block_flush(&out->block, &reader->error);
+            flush(out, &reader->error);
         if (reader->error.status == HS_BAD_INPUT)
             return;
         hs_block block = out->block;
@@ -121,7 +150,7 @@ static void put_elements(hs_segments *out, hs_reader *reader, const hs_object *a
             memcpy(block.next, bytes, count);
         else if (shape->kind == HS_OBJECT_ARRAY)
             for (size_t i = 0; i < count; i++)
-                hs_put(&block, decode(out, reader, bytes + i * stride), HS_ID);
+                put_reference(out, &block, &reader->model, bytes + i * stride);
         else
             for (size_t i = 0; i < count; i++)
                 hs_put(&block, load_element(bytes + i * stride, size), size);
@@ -154,7 +183,7 @@ static void dump_array(hs_segments *out, hs_reader *reader, const hs_object *arr
         hs_put(block, hs_hprof_type(array->shape->element_type), 1);
     put_elements(out, reader, array, length, size);
     if (alone) {
-        hs_block_flush(block, &reader->error);
+        flush(out, &reader->error);
         pthread_mutex_unlock(&block->sink->lock);
     }
     out->objects++;

@@ -4,7 +4,7 @@
 #include "export/stream.h"
 #include "heap/barrier.h"
 
-enum { HS_ID = 8, HS_RECORD_HEADER = 9, HS_NO_TRACE = 1 };
+enum { HS_ID = 8, HS_RECORD_HEADER = 9, HS_NO_TRACE = 1, HS_UNCHECKED_IDS = 256 };
 
 typedef struct {
     uint32_t offset;
@@ -37,6 +37,12 @@ typedef struct {
     hs_words chunks;     /* of stacks, whose frames are read afterwards */
     hs_words cut_arrays; /* too long for one record */
     hs_arena arena;
+    /* Ids in the block that may have to become null. Their marks are on their way into the cache. */
+    size_t unchecked_count;
+    struct {
+        uint64_t bit;
+        unsigned char *id;
+    } unchecked[HS_UNCHECKED_IDS];
 } hs_segments;
 
 /* HPROF's code and size for the first letter of a signature. */

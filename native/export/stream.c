@@ -1,10 +1,12 @@
 #include "export/stream.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <zlib.h>
 
 enum {
     SLACK = 8,
+    CLAIMED_AT_ONCE = 32 << 20,
     PACKED_BYTES = 2 * HS_BLOCK_BYTES,
     GZIP_WINDOW = 16 + MAX_WBITS,
     MEMORY_LEVEL = 8
@@ -33,6 +35,18 @@ static size_t pack(hs_block *block, size_t size, hs_error *error) {
     return stream.total_out;
 }
 
+/* ext4 writes faster into blocks that it has found already, and need not flush such a file when it
+ * takes the place of another. A failure shows in the write, if it matters. */
+static void claim_room(hs_sink *sink, size_t size) {
+    for (sink->size += size; sink->claimed < sink->size; sink->claimed += CLAIMED_AT_ONCE)
+        fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, (off_t)sink->claimed, CLAIMED_AT_ONCE);
+}
+
+void hs_sink_end(hs_sink *sink, hs_error *error) {
+    if (ftruncate(sink->fd, (off_t)sink->size) != 0)
+        hs_error_set(error, HS_BAD_INPUT, "cannot write the dump: %s", strerror(errno));
+}
+
 void hs_block_flush(hs_block *block, hs_error *error) {
     hs_sink *sink = block->sink;
     size_t plain = (size_t)(block->next - block->bytes);
@@ -41,6 +55,7 @@ void hs_block_flush(hs_block *block, hs_error *error) {
     block->next = block->bytes;
     pthread_mutex_lock(&sink->lock);
     sink->bytes += plain;
+    claim_room(sink, size);
     for (size_t done = 0; done < size;) {
         ssize_t written = write(sink->fd, bytes + done, size - done);
         if (written < 0 && errno != EINTR) {

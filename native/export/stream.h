@@ -14,6 +14,7 @@ typedef struct {
     bool gzip;
     pthread_mutex_t lock; /* recursive: hold it to keep several blocks together */
     uint64_t bytes;       /* before compression */
+    uint64_t size, claimed; /* of the file */
 } hs_sink;
 
 /* One thread's own. */
@@ -23,7 +24,10 @@ typedef struct {
     unsigned char *packed;
 } hs_block;
 
+/* `fd` is an empty file. */
 hs_sink hs_sink_for(int fd, bool gzip);
+/* Gives back the room that was claimed and not used. */
+void hs_sink_end(hs_sink *sink, hs_error *error);
 bool hs_block_open(hs_block *block, hs_sink *sink, hs_error *error);
 /* Writes what the block holds, as a gzip member of its own, and empties it. */
 void hs_block_flush(hs_block *block, hs_error *error);

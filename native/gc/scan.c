@@ -10,7 +10,7 @@
 #include "vm/activity.h"
 #include "vm/threads.h"
 
-enum { POLL_BYTES = 4 << 20 };
+enum { POLL_BYTES = 4 << 20, FETCHED_AHEAD = 2048 };
 
 /* A buffer has room past its end for a filler object, or for what prefetching touches. */
 static uint64_t tlab_reserve(hs_probe *p) {
@@ -115,7 +115,55 @@ static bool overruns(scan *s, uint64_t at, uint64_t size, uint64_t limit) {
                         at, size);
 }
 
-/* The rare cases, one object at a time. Gives the next address. */
+HS_ALWAYS_INLINE void give(const hs_scan_client *client, hs_reader *reader, const hs_object *object) {
+    if (client->classes) {
+        hs_class_tally *tally = &client->classes[object->shape->index];
+        tally->instances++;
+        tally->bytes += object->size;
+        tally->slices |= hs_slice_of(object->address, client->slice_shift);
+    }
+    if (client->visit)
+        client->visit(client->context, reader, object);
+}
+
+/* The usual objects, as far as the window shows them. Gives the address of the first that is not. */
+static uint64_t step_in_window(const scan *s, uint64_t at, uint64_t stop, uint64_t limit) {
+    hs_reader *reader = s->reader;
+    const hs_object_model model = reader->model;
+    const hs_scan_client client = s->client;
+    const hs_window window = reader->window;
+    if (at - window.start >= window.size || window.size < HS_LONGEST_HEADER)
+        return at;
+    stop = hs_min(stop, window.start + window.size - HS_LONGEST_HEADER);
+    for (const unsigned char *header = window.bytes + (at - window.start); at < stop;) {
+        __builtin_prefetch(header + FETCHED_AHEAD);
+        uint64_t bits = hs_class_bits(&model, header);
+        const hs_recent_shape *recent = hs_recent_place(reader, bits);
+        hs_object object = {at, recent->size, 0, recent->shape};
+        if (recent->bits != bits || !object.shape || !object.shape->loaded)
+            break;
+        if (recent->kind != HS_INSTANCE) {
+            if (recent->kind < HS_OBJECT_ARRAY)
+                break;
+            object.length = hs_load32(header + model.array_length_offset);
+            object.size =
+                hs_align_up(object.size + (object.length << recent->log_element_size), model.alignment);
+        }
+        uint64_t size = object.size;
+        if (size > limit - at)
+            break;
+        give(&client, reader, &object);
+        at += size;
+        /* The visitor may have failed, or read elsewhere. */
+        if (client.visit && (reader->error.status != HS_OK || reader->window.start != window.start ||
+                             reader->window.size != window.size))
+            break;
+        header += size;
+    }
+    return at;
+}
+
+/* The other cases, one object at a time. Gives the next address. */
 static uint64_t step_with_care(scan *s, uint64_t at, uint64_t limit) {
     const hs_scan_plan *plan = s->plan;
     uint64_t size = s->region->has_free_chunks ? free_chunk_size(s, at) : 0;
@@ -128,7 +176,7 @@ static uint64_t step_with_care(scan *s, uint64_t at, uint64_t limit) {
     if (moved && plan->new_copies)
         hs_address_set_add(plan->new_copies, object.address, &s->reader->error);
     if (object.shape->loaded && (moved || !plan->copies || !hs_address_set_has(plan->copies, at)))
-        s->client.visit(s->client.context, s->reader, &object);
+        give(&s->client, s->reader, &object);
     return at + hs_max(object.size, s->region->has_free_chunks ? plan->free_chunk.smallest : 0);
 }
 
@@ -147,14 +195,10 @@ static void scan_run(scan *s, uint64_t at, uint64_t stop, uint64_t limit) {
             break;
         if (at - s->polled_at > POLL_BYTES)
             poll(s, at);
-        hs_object object;
-        if (!plain) {
-            at = step_with_care(s, at, limit);
-        } else if (hs_read_object(reader, at, &object) && !overruns(s, at, object.size, limit)) {
-            if (object.shape->loaded)
-                s->client.visit(s->client.context, reader, &object);
-            at += object.size;
-        }
+        uint64_t next = plain && at >= s->region->marked_below
+                            ? step_in_window(s, at, hs_min(stop, at + POLL_BYTES), limit)
+                            : at;
+        at = next != at ? next : step_with_care(s, at, limit);
     }
 }
 

@@ -43,11 +43,22 @@ bool hs_awaits_object(hs_probe *p, const hs_scan_plan *plan, const hs_region *re
 typedef void (*hs_object_visitor)(void *context, hs_reader *reader, const hs_object *object);
 
 typedef struct {
-    hs_object_visitor visit;
+    uint64_t instances, bytes;
+    uint64_t slices; /* see heap/slices.h */
+} hs_class_tally;
+
+static inline uint64_t hs_slice_of(uint64_t address, unsigned shift) {
+    return UINT64_C(1) << (address >> shift) % 64;
+}
+
+typedef struct {
+    hs_object_visitor visit; /* optional */
     void *context;
     /* Optional: told now and then how many more bytes are done. It too can end the scan. */
     void (*poll)(void *poll_context, hs_reader *reader, uint64_t bytes);
     void *poll_context;
+    hs_class_tally *classes; /* optional: added to, by index in hs_classes */
+    unsigned slice_shift;
 } hs_scan_client;
 
 /* Visits the objects of loaded classes. Damage loses the objects up to the next known boundary, and

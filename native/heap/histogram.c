@@ -3,46 +3,8 @@
 #include <inttypes.h>
 
 #include "base/limits.h"
-#include "heap/slices.h"
+#include "gc/collector.h"
 #include "heap/walk.h"
-
-typedef struct {
-    unsigned slice_shift;
-    hs_class_tally classes[];
-} tally;
-
-static void count(void *context, hs_reader *reader, const hs_object *object) {
-    tally *own = context;
-    own->classes[object->shape->index].instances++;
-    own->classes[object->shape->index].bytes += object->size;
-    own->classes[object->shape->index].slices |= hs_slice_of(object->address, own->slice_shift);
-}
-
-static const hs_class_tally *scan_classes(hs_probe *p, hs_walk *walk, size_t class_count) {
-    hs_slices *slices = hs_heap_slices(p);
-    for (size_t i = 0; i < walk->context_count && slices; i++) {
-        tally *own = walk->contexts[i] =
-            hs_alloc(p, class_count + 2, sizeof *own + sizeof *own->classes);
-        if (own)
-            own->slice_shift = slices->shift;
-    }
-    hs_walk_heap(p, walk);
-    if (!slices || !hs_ok(p))
-        return NULL;
-    hs_class_tally *sums = ((tally *)walk->contexts[0])->classes;
-    for (size_t n = 1; n < walk->context_count; n++)
-        for (size_t i = 0; i < class_count; i++) {
-            const hs_class_tally *more = &((const tally *)walk->contexts[n])->classes[i];
-            sums[i] = (hs_class_tally){sums[i].instances + more->instances,
-                                       sums[i].bytes + more->bytes, sums[i].slices | more->slices};
-        }
-    /* Not after damage, which each search must meet and report itself. */
-    if (!p->problems.count && !slices->by_class &&
-        (slices->by_class = calloc(class_count + 1, sizeof *slices->by_class)))
-        for (size_t i = 0; i < class_count; i++)
-            slices->by_class[i] = sums[i].slices;
-    return sums;
-}
 
 static const char *describe_module(hs_probe *p, uint64_t module) {
     const char *name = hs_java_string(p, hs_java_get(p, module, "name"), HS_LONGEST_JAVA_NAME);
@@ -86,10 +48,8 @@ void hs_complete_histogram(hs_probe *p, hs_histogram *histogram) {
 
 void hs_read_histogram(hs_probe *p, bool only_live, hs_histogram *out) {
     const hs_words *classes = hs_classes(p);
-    hs_walk walk = {"Counting objects", count, {0}, hs_walker_count(p), only_live};
-    const hs_heap_trace *trace = hs_trace_for(p, &walk);
-    const hs_class_tally *sums = trace ? trace->classes : scan_classes(p, &walk, classes->count);
-    out->reachable_only = trace;
+    const hs_class_tally *sums = hs_count_objects(p, only_live);
+    out->reachable_only = only_live || hs_current_collector(p)->must_trace;
     for (size_t i = 0; sums && i < classes->count; i++)
         if (sums[i].instances)
             HS_PUSH(p, &out->classes,

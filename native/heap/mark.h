@@ -1,12 +1,8 @@
 /* Marks all that some objects reach, on all of a job's workers. */
 #pragma once
 
+#include "gc/scan.h"
 #include "heap/scanner.h"
-
-typedef struct {
-    uint64_t instances, bytes;
-    uint64_t slices; /* see heap/slices.h */
-} hs_class_tally;
 
 /* What marking adds to, besides the marks. Each may be NULL. */
 typedef struct {

@@ -6,7 +6,6 @@
 
 enum {
     AHEAD = 12,             /* in the queue, whose objects are fetched that much earlier */
-    LONGEST_HEADER = 24,    /* of an array */
     WORTH_A_COPY = 64,      /* objects in a granule of a live process */
     FOLLOWING_BYTES = 1024, /* where a list that was allocated in order goes on */
 };
@@ -265,7 +264,7 @@ HS_ALWAYS_INLINE size_t scan_in_place(hs_marker *m, size_t next, hs_window_copy 
     uint64_t edges = 0, bytes = 0, target;
     for (; next < near.queued; next++) {
         uint64_t offset = (uint64_t)near.queue[next] << near.unit_shift, source = in.start + offset;
-        if (offset + LONGEST_HEADER > in.size)
+        if (offset + HS_LONGEST_HEADER > in.size)
             break;
         const unsigned char *object = in.bytes + offset;
         __builtin_prefetch(next + AHEAD < near.queued

@@ -102,8 +102,6 @@ static inline void hs_scanner_read_ahead(const hs_scanner *s, uint64_t address) 
         __builtin_prefetch(window->bytes + (address + DISTANCE - window->start));
 }
 
-#define HS_ALWAYS_INLINE static inline __attribute__((always_inline))
-
 /* An object's bytes, if they are in one piece. Otherwise NULL. */
 HS_ALWAYS_INLINE const unsigned char *hs_scanner_bytes(const hs_scanner *s,
                                                        const hs_object *object) {

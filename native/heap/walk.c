@@ -16,6 +16,7 @@ typedef struct {
 
     hs_scan_plan plan;
     hs_reader *readers[HS_MAX_WALKERS];
+    hs_class_tally *classes[HS_MAX_WALKERS];
     atomic_size_t next_region;
     const hs_error **damage; /* by region */
 
@@ -48,7 +49,7 @@ static void scan_regions(void *context, size_t worker) {
     team *all = context;
     const hs_heap *heap = all->plan.heap;
     hs_reader *reader = all->readers[worker];
-    hs_scan_client client = {all->walk->visit, all->walk->contexts[worker], poll, &all->job};
+    hs_scan_client client = {all->walk->visit, all->walk->contexts[worker], poll, &all->job, all->classes[worker], all->slice_shift};
     for (size_t i; !all->job.stopped && (i = all->next_region++) < heap->regions.count;) {
         const hs_region *region = &heap->regions.items[i];
         if (!is_wanted(all, region->start, region->top))
@@ -87,6 +88,30 @@ static void report_damage(hs_probe *p, const team *all) {
             "they cannot be read either", 0);
 }
 
+static void fill_nothing(hs_probe *p, void *block) {}
+static void release_counts(void *block) { free(*(hs_class_tally **)block); }
+
+/* Those of a scan that met no damage, which each later one would have to meet and report itself. */
+static hs_class_tally **kept_counts(hs_probe *p) {
+    static const hs_cache CACHE = {sizeof(hs_class_tally *), fill_nothing, release_counts};
+    return hs_cached(p, &CACHE);
+}
+
+static void add_counts(hs_probe *p, team *all, bool is_whole) {
+    size_t count = hs_classes(p)->count;
+    hs_class_tally *sums = all->classes[0], **kept = kept_counts(p);
+    for (size_t n = 1; n < all->job.workers; n++)
+        for (size_t i = 0; i < count; i++) {
+            sums[i].instances += all->classes[n][i].instances;
+            sums[i].bytes += all->classes[n][i].bytes;
+            sums[i].slices |= all->classes[n][i].slices;
+        }
+    for (size_t i = 0; i < all->plan.heap->regions.count; i++)
+        is_whole &= !all->damage[i];
+    if (is_whole && kept && !*kept && (*kept = calloc(count + 1, sizeof *sums)))
+        memcpy(*kept, sums, count * sizeof *sums);
+}
+
 static void scan_heap(hs_probe *p, team *all) {
     all->plan = hs_plan_scan(p);
     all->plan.copies = hs_pause_copies(p);
@@ -94,11 +119,18 @@ static void scan_heap(hs_probe *p, team *all) {
     uint64_t total = 0;
     HS_EACH (region, &all->plan.heap->regions)
         total += is_wanted(all, region->start, region->top) ? region->top - region->start : 0;
-    for (size_t i = 0; i < all->job.workers; i++)
+    hs_class_tally **kept = kept_counts(p);
+    bool counts = kept && !*kept;
+    for (size_t i = 0; i < all->job.workers; i++) {
         all->readers[i] = hs_reader_new(p);
+        /* With room to spare, so that no two share a cache line. */
+        all->classes[i] = counts ? hs_alloc(p, hs_classes(p)->count + 4, sizeof **all->classes) : NULL;
+    }
     hs_job_task(&all->job, all->walk->task, total);
     if (hs_job_run(&all->job, all->job.workers, scan_regions, all))
         report_damage(p, all);
+    if (counts && hs_ok(p))
+        add_counts(p, all, !p->problems.count);
     for (size_t i = 0; i < all->job.workers; i++)
         hs_reader_free(&all->readers[i]);
 }
@@ -158,27 +190,36 @@ const hs_heap_trace *hs_trace_for(hs_probe *p, const hs_walk *walk) {
                                                   : HS_FROM_WEAK_ROOTS);
 }
 
-static uint64_t slices_of_classes(hs_probe *p, const bool *wanted, const hs_heap_trace *trace) {
-    const hs_slices *scanned = hs_heap_slices(p);
-    if (!wanted || (!trace && !(scanned && scanned->by_class)))
+static const hs_class_tally *known_counts(hs_probe *p, const hs_heap_trace *trace) {
+    hs_class_tally **kept = kept_counts(p);
+    return trace ? trace->classes : kept ? *kept : NULL;
+}
+
+static uint64_t slices_of_classes(hs_probe *p, const bool *wanted, const hs_class_tally *classes) {
+    if (!wanted || !classes)
         return UINT64_MAX;
     uint64_t slices = 0;
     for (size_t i = 0, count = hs_classes(p)->count; i < count; i++)
-        if (wanted[i])
-            slices |= trace ? trace->classes[i].slices : scanned->by_class[i];
+        slices |= wanted[i] ? classes[i].slices : 0;
     return slices;
 }
 
-void hs_walk_heap(hs_probe *p, const hs_walk *walk) {
-    const hs_heap_trace *trace = hs_trace_for(p, walk);
+static const hs_class_tally *run_walk(hs_probe *p, const hs_walk *walk, const hs_heap_trace *trace) {
     team all = {.walk = walk,
                 .slice_shift = hs_slice_shift(p),
-                .wanted_slices = slices_of_classes(p, walk->wanted, trace)};
+                .wanted_slices = slices_of_classes(p, walk->wanted, known_counts(p, trace))};
     hs_job_begin(&all.job, p, walk->context_count);
-    if (!hs_ok(p))
-        return;
-    if (trace)
+    if (trace && hs_ok(p))
         visit_trace(&all, trace);
-    else
+    else if (hs_ok(p))
         scan_heap(p, &all);
+    return hs_ok(p) ? all.classes[0] : NULL;
+}
+
+void hs_walk_heap(hs_probe *p, const hs_walk *walk) { run_walk(p, walk, hs_trace_for(p, walk)); }
+
+const hs_class_tally *hs_count_objects(hs_probe *p, bool only_live) {
+    hs_walk walk = {"Counting objects", NULL, {0}, hs_walker_count(p), only_live};
+    const hs_class_tally *known = known_counts(p, hs_trace_for(p, &walk));
+    return known ? known : run_walk(p, &walk, NULL);
 }

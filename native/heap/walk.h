@@ -22,6 +22,8 @@ typedef struct {
 /* Dead objects are visited too, unless the collector knows them to be dead or must be traced.
  * What cannot be read or trusted becomes the probe's problems. */
 void hs_walk_heap(hs_probe *p, const hs_walk *walk);
+/* What such a walk would visit, by index in hs_classes. NULL after an error. */
+const hs_class_tally *hs_count_objects(hs_probe *p, bool only_live);
 /* The trace that such a walk goes by. NULL if it scans the regions, and after an error. */
 const hs_heap_trace *hs_trace_for(hs_probe *p, const hs_walk *walk);
 /* Lists a problem if the VM was in a collection's pause. */

@@ -120,7 +120,7 @@ static const hs_shape *make_shape(hs_shapes *shapes, uint64_t klass, uint64_t bi
     return kept;
 }
 
-const hs_shape *hs_reader_learn(hs_reader *reader, uint64_t address, uint64_t class_bits) {
+static const hs_shape *find_shape(hs_reader *reader, uint64_t address, uint64_t class_bits) {
     const hs_object_model *model = &reader->model;
     uint64_t klass = model->compressed_classes && class_bits
                          ? model->class_base + (class_bits << model->class_shift)
@@ -134,6 +134,21 @@ const hs_shape *hs_reader_learn(hs_reader *reader, uint64_t address, uint64_t cl
         hs_error_at(&reader->error, HS_CORRUPT, address,
                     "the object at 0x%" PRIx64 " has no valid class: its header names 0x%" PRIx64,
                     address, klass);
+    return shape;
+}
+
+/* The class that loses its place moves next door, or two common ones could take turns at the lock. */
+const hs_shape *hs_reader_learn(hs_reader *reader, uint64_t address, uint64_t class_bits) {
+    hs_recent_shape *place = hs_recent_place(reader, class_bits);
+    hs_recent_shape *next_door = &reader->recent[(place - reader->recent) ^ 1];
+    const hs_shape *shape = next_door->shape && next_door->bits == class_bits
+                                ? next_door->shape
+                                : find_shape(reader, address, class_bits);
+    if (!shape)
+        return NULL;
+    if (place->shape)
+        *next_door = *place;
+    *place = (hs_recent_shape){class_bits, shape, shape->size, shape->kind, shape->log_element_size};
     return shape;
 }
 

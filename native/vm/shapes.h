@@ -32,7 +32,18 @@ typedef struct {
 
 typedef struct hs_shapes hs_shapes;
 
-enum { HS_RECENT_SHAPES = 2048 };
+enum {
+    HS_RECENT_SHAPE_BITS = 11,
+    HS_LONGEST_HEADER = 24, /* of an array */
+};
+
+/* With what a walk needs first, so that it waits for one load less. */
+typedef struct {
+    uint64_t bits;
+    const hs_shape *shape;
+    uint32_t size;
+    uint8_t kind, log_element_size;
+} hs_recent_shape;
 
 /* One thread's own. It makes no layout lookups, so any thread can use one. */
 typedef struct {
@@ -41,10 +52,7 @@ typedef struct {
     hs_window window;
     uint32_t mirror_size_offset, chunk_size_offset;
     hs_error error;
-    struct {
-        uint64_t bits;
-        const hs_shape *shape;
-    } recent[HS_RECENT_SHAPES];
+    hs_recent_shape recent[1 << HS_RECENT_SHAPE_BITS];
 } hs_reader;
 
 /* NULL after an error. */
@@ -71,22 +79,24 @@ static inline uint64_t hs_class_bits(const hs_object_model *model, const unsigne
                                        : hs_load64(header + model->class_offset);
 }
 
+/* It is that class's only if its `bits` are equal, and its `shape` is set. */
+static inline hs_recent_shape *hs_recent_place(hs_reader *reader, uint64_t bits) {
+    return &reader->recent[bits * UINT64_C(0x9e3779b97f4a7c15) >> (64 - HS_RECENT_SHAPE_BITS)];
+}
+
 /* False, with the reader's error set, if no object starts there. */
-static inline bool hs_read_object(hs_reader *reader, uint64_t address, hs_object *out) {
+HS_ALWAYS_INLINE bool hs_read_object(hs_reader *reader, uint64_t address, hs_object *out) {
     const hs_object_model *model = &reader->model;
     const unsigned char *header =
         hs_window_at(&reader->window, address, model->array_length_offset, &reader->error);
     if (!header)
         return false;
     uint64_t bits = hs_class_bits(model, header);
-    size_t slot = (bits * UINT64_C(0x9e3779b97f4a7c15) >> 40) % HS_RECENT_SHAPES;
-    const hs_shape *shape = reader->recent[slot].shape;
-    if (__builtin_expect(reader->recent[slot].bits != bits || !shape, 0)) {
-        if (!(shape = hs_reader_learn(reader, address, bits)))
-            return false;
-        reader->recent[slot].bits = bits;
-        reader->recent[slot].shape = shape;
-    }
+    const hs_recent_shape *recent = hs_recent_place(reader, bits);
+    const hs_shape *shape = recent->shape;
+    if (__builtin_expect(recent->bits != bits || !shape, 0) &&
+        !(shape = hs_reader_learn(reader, address, bits)))
+        return false;
     *out = (hs_object){.address = address, .size = shape->size, .shape = shape};
     if (shape->kind == HS_INSTANCE)
         return true;
