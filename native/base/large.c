@@ -10,9 +10,10 @@
 #include <sys/mman.h>
 
 #include "base/arena.h"
+#include "base/sparse.h"
 #include "base/text.h"
 
-enum { SMALL = 1 << 16, MEGABYTE_SHIFT = 20 };
+enum { SMALL = 1 << 16, MEGABYTE_SHIFT = 20, MOVED_AT_ONCE = 16 << 20 };
 
 typedef struct {
     _Alignas(64) uint64_t bytes; /* with this header */
@@ -85,26 +86,64 @@ static header *map_memory(uint64_t bytes, uint64_t budget) {
     return mapped;
 }
 
-/* Not /tmp, which is often memory itself. The blocks are claimed first: a full disk would otherwise
- * show as SIGBUS. */
-static header *map_file(uint64_t bytes, hs_error *error) {
+/* Not /tmp, which is often memory itself. */
+static const char *scratch_folder(void) {
     const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : "/var/tmp";
+    return folder && *folder ? folder : "/var/tmp";
+}
+
+static void lack_file(uint64_t bytes, int cause, hs_error *error) {
+    hs_error_set(error, HS_BAD_INPUT,
+                 "memory is short, and a temporary file of %" PRIu64 " MB cannot be used in %s: "
+                 "%s. Set TMPDIR to a folder with room, or use a larger machine",
+                 (bytes >> MEGABYTE_SHIFT) + 1, scratch_folder(), strerror(cause));
+}
+
+/* The blocks are claimed first: a full disk would otherwise show as SIGBUS. -1 on failure. */
+static int make_file(uint64_t bytes, hs_error *error) {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/hsprobe-XXXXXX", folder);
-    HS_AUTO_CLOSE int fd = mkostemp(path, O_CLOEXEC);
+    snprintf(path, sizeof path, "%s/hsprobe-XXXXXX", scratch_folder());
+    int fd = mkostemp(path, O_CLOEXEC);
     int cause = fd < 0 || unlink(path) != 0 ? errno : posix_fallocate(fd, 0, (off_t)bytes);
-    void *mapped =
-        cause ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (!cause)
+        return fd;
+    hs_close_at(&fd);
+    lack_file(bytes, cause, error);
+    return -1;
+}
+
+static header *map_file(uint64_t bytes, hs_error *error) {
+    HS_AUTO_CLOSE int fd = make_file(bytes, error);
+    if (fd < 0)
+        return NULL;
+    void *mapped = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (mapped == MAP_FAILED) {
-        hs_error_set(error, HS_BAD_INPUT,
-                     "memory is short, and a temporary file of %" PRIu64 " MB cannot be used in "
-                     "%s: %s. Set TMPDIR to a folder with room, or use a larger machine",
-                     (bytes >> MEGABYTE_SHIFT) + 1, folder, strerror(cause ? cause : errno));
+        lack_file(bytes, errno, error);
         return NULL;
     }
     *(header *)mapped = (header){bytes, IN_FILE};
     return mapped;
+}
+
+/* A piece at a time, so that it never takes its room twice. */
+void hs_large_move_to_file(void *array, hs_error *error) {
+    header *block = array && error->status == HS_OK ? (header *)array - 1 : NULL;
+    HS_AUTO_CLOSE int fd = block && block->place == IN_MEMORY ? make_file(block->bytes, error) : -1;
+    if (!block || fd < 0)
+        return;
+    uint64_t bytes = block->bytes;
+    block->place = IN_FILE;
+    bytes_in_memory -= bytes;
+    for (uint64_t at = 0, size; at < bytes; at += size) {
+        char *piece = (char *)block + at;
+        size = hs_min(bytes - at, MOVED_AT_ONCE);
+        if (!hs_write_at(fd, piece, size, at) ||
+            mmap(piece, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, (off_t)at) ==
+                MAP_FAILED) {
+            lack_file(bytes, errno, error);
+            return;
+        }
+    }
 }
 
 void *hs_large_new(uint64_t count, size_t size, uint64_t budget, hs_error *error) {

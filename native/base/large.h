@@ -12,6 +12,8 @@ uint64_t hs_large_budget(hs_error *error);
 
 /* NULL, with `error` set, on failure. */
 void *hs_large_new(uint64_t count, size_t size, uint64_t budget, hs_error *error);
+/* Moves it to a temporary file, at the same address. No other thread may write to it meanwhile. */
+void hs_large_move_to_file(void *array, hs_error *error);
 /* Gives back all but the first `bytes`. */
 void hs_large_shrink(void *array, uint64_t bytes);
 /* Takes the address of the pointer, which may be NULL, and clears it. */

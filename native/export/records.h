@@ -37,7 +37,8 @@ typedef struct {
     hs_words chunks;     /* of stacks, whose frames are read afterwards */
     hs_words cut_arrays; /* too long for one record */
     hs_arena arena;
-    /* Ids in the block that may have to become null. Their marks are on their way into the cache. */
+    /* Ids in the block that may have to become null. Their marks are on their way into the cache.
+     */
     size_t unchecked_count;
     struct {
         uint64_t bit;

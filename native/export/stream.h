@@ -12,8 +12,8 @@ enum { HS_BLOCK_BYTES = 1 << 20 };
 typedef struct {
     int fd;
     bool gzip;
-    pthread_mutex_t lock; /* recursive: hold it to keep several blocks together */
-    uint64_t bytes;       /* before compression */
+    pthread_mutex_t lock;   /* recursive: hold it to keep several blocks together */
+    uint64_t bytes;         /* before compression */
     uint64_t size, claimed; /* of the file */
 } hs_sink;
 

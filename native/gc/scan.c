@@ -115,7 +115,8 @@ static bool overruns(scan *s, uint64_t at, uint64_t size, uint64_t limit) {
                         at, size);
 }
 
-HS_ALWAYS_INLINE void give(const hs_scan_client *client, hs_reader *reader, const hs_object *object) {
+HS_ALWAYS_INLINE void give(const hs_scan_client *client, hs_reader *reader,
+                           const hs_object *object) {
     if (client->classes) {
         hs_class_tally *tally = &client->classes[object->shape->index];
         tally->instances++;
@@ -126,7 +127,8 @@ HS_ALWAYS_INLINE void give(const hs_scan_client *client, hs_reader *reader, cons
         client->visit(client->context, reader, object);
 }
 
-/* The usual objects, as far as the window shows them. Gives the address of the first that is not. */
+/* The usual objects, as far as the window shows them. Gives the address of the first that is not.
+ */
 static uint64_t step_in_window(const scan *s, uint64_t at, uint64_t stop, uint64_t limit) {
     hs_reader *reader = s->reader;
     const hs_object_model model = reader->model;
@@ -146,8 +148,8 @@ static uint64_t step_in_window(const scan *s, uint64_t at, uint64_t stop, uint64
             if (recent->kind < HS_OBJECT_ARRAY)
                 break;
             object.length = hs_load32(header + model.array_length_offset);
-            object.size =
-                hs_align_up(object.size + (object.length << recent->log_element_size), model.alignment);
+            object.size = hs_align_up(object.size + (object.length << recent->log_element_size),
+                                      model.alignment);
         }
         uint64_t size = object.size;
         if (size > limit - at)
@@ -155,8 +157,9 @@ static uint64_t step_in_window(const scan *s, uint64_t at, uint64_t stop, uint64
         give(&client, reader, &object);
         at += size;
         /* The visitor may have failed, or read elsewhere. */
-        if (client.visit && (reader->error.status != HS_OK || reader->window.start != window.start ||
-                             reader->window.size != window.size))
+        if (client.visit &&
+            (reader->error.status != HS_OK || reader->window.start != window.start ||
+             reader->window.size != window.size))
             break;
         header += size;
     }

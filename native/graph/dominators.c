@@ -1,11 +1,12 @@
 #include "graph/dominators.h"
 
 #include "base/limits.h"
+#include "graph/permutation.h"
 
-enum { PASSES = 7, AHEAD = 16, HOPS_AHEAD = 5, HOP_DISTANCE = 6 };
+enum { PASSES = 11, AHEAD = 16, HOPS_AHEAD = 5, HOP_DISTANCE = 6 };
 
 void hs_spanning_tree_free(hs_spanning_tree *tree) {
-    hs_large_free(&tree->preorder);
+    hs_large_free(&tree->vertices);
     hs_large_free(&tree->parents);
     hs_large_free(&tree->others);
 }
@@ -21,42 +22,49 @@ static uint32_t *new_numbers(hs_job *job, uint64_t count) {
     return hs_job_array(job, count, sizeof(uint32_t));
 }
 
+static uint32_t *new_numbers_in_order(hs_job *job, uint64_t count) {
+    return hs_job_array_in_order(job, count, sizeof(uint32_t));
+}
+
 /* So that the cache misses of a row's first targets overlap. */
-static inline void fetch_targets(const hs_rows *rows, const uint64_t *seen, uint32_t at) {
+static inline void fetch_targets(const hs_rows *rows, const uint64_t *seen, uint64_t at) {
     for (uint32_t left = AHEAD; at && left; at = hs_row_next(rows, at), left--) {
         uint32_t target = rows->edges[at] & HS_ROW_TARGET;
         __builtin_prefetch(&seen[target / HS_WORD_BITS]);
-        __builtin_prefetch(&rows->starts[target]);
+        __builtin_prefetch(hs_offset_place(rows->starts, target));
     }
 }
 
-void hs_search_depth_first(hs_job *job, const hs_rows *rows, hs_spanning_tree *out) {
-    uint32_t *preorder = out->preorder = new_numbers(job, rows->count);
-    uint32_t *parents = out->parents = new_numbers(job, rows->count);
+void hs_search_depth_first(hs_job *job, const hs_rows *shared, hs_spanning_tree *out) {
+    const hs_rows rows = *shared;
+    uint32_t *vertices = out->vertices = new_numbers_in_order(job, rows.count);
+    uint32_t *parents = out->parents = new_numbers_in_order(job, rows.count);
     uint64_t *others = out->others =
-        hs_job_array(job, rows->length / HS_WORD_BITS + 1, sizeof *others);
-    /* It fits in the processor's cache, as `preorder` does not. */
-    HS_AUTO_LARGE uint64_t *seen = hs_job_array(job, rows->count / HS_WORD_BITS + 1, sizeof *seen);
-    HS_AUTO_LARGE uint32_t *resume = new_numbers(job, rows->count);
-    if (!resume)
+        hs_job_array(job, rows.length / HS_WORD_BITS + 1, sizeof *others);
+    HS_AUTO_LARGE uint64_t *seen = hs_job_array(job, rows.count / HS_WORD_BITS + 1, sizeof *seen);
+    HS_AUTO_LARGE void *stack = hs_job_array_in_order(job, rows.count, hs_offset_size(rows.length));
+    if (!stack)
         return;
+    hs_offsets resume = {stack, rows.length > UINT32_MAX};
     seen[0] = 1;
-    const uint32_t *starts = rows->starts, *edges = rows->edges;
+    const uint32_t *edges = rows.edges;
     uint32_t current = 0, last = 0, depth = 0;
-    for (uint32_t at = starts[0]; at || depth;) {
+    for (uint64_t at = hs_row_start(&rows, 0); at || depth;) {
         if (!at) {
             current = parents[current];
-            at = resume[--depth];
+            at = hs_offset_at(resume, --depth);
             if (depth >= AHEAD) {
-                __builtin_prefetch(&edges[resume[depth - AHEAD]]);
-                __builtin_prefetch(
-                    &seen[(edges[resume[depth - AHEAD / 2]] & HS_ROW_TARGET) / HS_WORD_BITS]);
+                uint64_t soon = hs_offset_at(resume, depth - AHEAD / 2);
+                __builtin_prefetch(&edges[hs_offset_at(resume, depth - AHEAD)]);
+                __builtin_prefetch(&seen[(edges[soon] & HS_ROW_TARGET) / HS_WORD_BITS]);
+                __builtin_prefetch(&others[soon / HS_WORD_BITS], 1);
             }
             continue;
         }
-        uint32_t target = edges[at] & HS_ROW_TARGET, next = edges[at] & HS_ROW_END ? 0 : at + 1;
+        uint32_t target = edges[at] & HS_ROW_TARGET;
+        uint64_t next = hs_row_next(&rows, at);
         if (next && at % AHEAD == 0) /* for a long array */
-            fetch_targets(rows, seen, next);
+            fetch_targets(&rows, seen, next);
         if (seen[target / HS_WORD_BITS] >> target % HS_WORD_BITS & 1) {
             others[at / HS_WORD_BITS] |= UINT64_C(1) << at % HS_WORD_BITS;
             at = next;
@@ -65,67 +73,77 @@ void hs_search_depth_first(hs_job *job, const hs_rows *rows, hs_spanning_tree *o
         if (!hs_job_goes_on(job, last))
             return;
         seen[target / HS_WORD_BITS] |= UINT64_C(1) << target % HS_WORD_BITS;
-        preorder[target] = ++last;
+        vertices[++last] = target;
         parents[last] = current;
-        uint32_t row = starts[target];
+        uint64_t row = hs_row_start(&rows, target);
         if (row) {
-            resume[depth++] = next;
+            hs_set_offset(resume, depth++, next);
             current = last;
-            fetch_targets(rows, seen, row);
+            fetch_targets(&rows, seen, row);
         }
         at = row ? row : next;
     }
-    for (uint32_t vertex = 1; last + 1 < rows->count; vertex++)
-        if (!preorder[vertex])
-            preorder[vertex] = ++last;
+    for (uint32_t vertex = 1; last + 1 < rows.count; vertex++)
+        if (!(seen[vertex / HS_WORD_BITS] >> vertex % HS_WORD_BITS & 1))
+            vertices[++last] = vertex;
+}
+
+void hs_drop_tree_edges(hs_job *job, hs_rows *shared, hs_spanning_tree *spanning) {
+    const hs_rows rows = *shared;
+    uint64_t kept = 0;
+    hs_job_task(job, "Finding dominators", (uint64_t)PASSES * rows.count);
+    if (!hs_ok(job->probe))
+        return;
+    for (uint32_t vertex = 0; vertex < rows.count && hs_job_goes_on(job, vertex); vertex++) {
+        for (uint64_t at = hs_row_start(&rows, vertex), next; at; at = next) {
+            next = hs_row_next(&rows, at);
+            rows.edges[kept] = rows.edges[at] & HS_ROW_TARGET;
+            kept += spanning->others[at / HS_WORD_BITS] >> at % HS_WORD_BITS & 1;
+        }
+        hs_set_offset(rows.starts, vertex, kept);
+    }
+    shared->length = kept;
+    hs_large_shrink(rows.edges, kept * sizeof *rows.edges);
+    hs_large_free(&spanning->others);
+    hs_job_set_aside(job, rows.starts.items);
+    hs_job_set_aside(job, rows.edges);
 }
 
 /* By preorder, and without the tree's own edges. Those of w end at ends[w]. */
 typedef struct {
-    uint32_t *ends, *sources;
+    hs_offsets ends;
+    uint32_t *sources;
 } predecessors;
 
 static void free_predecessors(predecessors *of) {
-    hs_large_free(&of->ends);
+    hs_large_free(&of->ends.items);
     hs_large_free(&of->sources);
 }
 
-/* Packs the other edges at the front of the rows. Each start becomes its row's end. */
-static uint32_t keep_other_edges(hs_job *job, hs_rows *rows, const hs_spanning_tree *tree) {
-    uint32_t kept = 0;
-    for (uint32_t vertex = 0; vertex < rows->count && hs_job_goes_on(job, vertex); vertex++) {
-        for (uint32_t at = rows->starts[vertex], next; at; at = next) {
-            next = hs_row_next(rows, at);
-            rows->edges[kept] = rows->edges[at] & HS_ROW_TARGET;
-            kept += tree->others[at / HS_WORD_BITS] >> at % HS_WORD_BITS & 1;
-        }
-        rows->starts[vertex] = kept;
-    }
-    hs_large_shrink(rows->edges, (uint64_t)kept * sizeof *rows->edges);
-    return kept;
-}
-
-static void list_predecessors(hs_job *job, hs_rows *rows, const hs_spanning_tree *tree,
+static void list_predecessors(hs_job *job, const hs_rows *rows, const uint32_t *preorder,
                               predecessors *out) {
-    uint32_t kept = keep_other_edges(job, rows, tree), *targets = rows->edges;
-    uint32_t *ends = out->ends = new_numbers(job, rows->count);
-    if (!(out->sources = new_numbers(job, kept)))
+    const uint64_t kept = rows->length;
+    const uint32_t *targets = rows->edges;
+    hs_offsets ends = out->ends = hs_new_offsets(job, rows->count, kept);
+    uint32_t *sources = out->sources = new_numbers(job, kept);
+    if (!sources)
         return;
-    for (uint32_t at = 0; at < kept; at++)
-        targets[at] = tree->preorder[targets[at]];
-    for (uint32_t at = 0; at < kept; at++) {
-        __builtin_prefetch(&ends[targets[hs_min(at + AHEAD, kept - 1)]], 1);
-        ends[targets[at]]++;
+    for (uint64_t at = 0; at < kept && hs_job_goes_on(job, at); at++) {
+        __builtin_prefetch(hs_offset_place(ends, targets[hs_min(at + 2 * AHEAD, kept - 1)]), 1);
+        hs_advance_offset(ends, targets[at]);
     }
-    for (uint32_t w = 0, sum = 0; w < rows->count; w++) {
-        sum += ends[w];
-        ends[w] = sum - ends[w];
-    }
-    for (uint32_t vertex = 0, at = 0; vertex < rows->count && hs_job_goes_on(job, vertex); vertex++)
-        for (; at < rows->starts[vertex]; at++) {
-            __builtin_prefetch(&ends[targets[hs_min(at + AHEAD, kept - 1)]], 1);
-            out->sources[ends[targets[at]]++] = tree->preorder[vertex];
+    hs_sum_offsets(ends, rows->count);
+    uint64_t at = 0;
+    for (uint32_t vertex = 0; vertex < rows->count && !job->stopped && hs_job_goes_on(job, vertex);
+         vertex++)
+        for (uint64_t end = hs_offset_at(rows->starts, vertex); at < end; at++) {
+            __builtin_prefetch(hs_offset_place(ends, targets[hs_min(at + 2 * AHEAD, kept - 1)]), 1);
+            __builtin_prefetch(&sources[hs_offset_at(ends, targets[hs_min(at + AHEAD, kept - 1)])],
+                               1);
+            sources[hs_advance_offset(ends, targets[at])] = preorder[vertex];
         }
+    hs_job_set_aside(job, ends.items);
+    hs_job_set_aside(job, sources);
 }
 
 typedef struct {
@@ -165,15 +183,16 @@ static inline void fetch_paths(const forest_link *forest, const uint32_t *source
 static void find_semidominators(hs_job *job, uint32_t count, const uint32_t *parents,
                                 const predecessors *of) {
     HS_AUTO_LARGE forest_link *forest = hs_job_array(job, count, sizeof *forest);
-    for (uint32_t w = count - 1; forest && of->ends && w && hs_job_goes_on(job, w); w--) {
+    for (uint32_t w = count - 1; forest && w && hs_job_goes_on(job, w); w--) {
         uint32_t least = parents[w];
-        for (uint32_t at = of->ends[w]; at-- > of->ends[w - 1];) {
+        for (uint64_t at = hs_offset_at(of->ends, w), first = hs_offset_at(of->ends, w - 1);
+             at-- > first;) {
             if (at >= HOPS_AHEAD * HOP_DISTANCE)
                 fetch_paths(forest, &of->sources[at]);
             uint32_t v = of->sources[at];
             least = (uint32_t)hs_min(least, v <= w ? v : evaluate(forest, v, w));
         }
-        of->ends[w] = least;
+        hs_set_offset(of->ends, w, least);
         forest[w] = (forest_link){parents[w], least};
     }
 }
@@ -186,10 +205,10 @@ typedef struct {
  * Climbing one at a time is quadratic on a long queue whose elements are also in a map, so each
  * vertex has a skew-binary jump as well (Myers, "An applicative random-access stack"). */
 static void climb_to_dominators(hs_job *job, uint32_t count, uint32_t *parents,
-                                const uint32_t *semidominators) {
+                                hs_offsets semidominators) {
     HS_AUTO_LARGE jump *jumps = hs_job_array(job, count, sizeof *jumps);
-    for (uint32_t w = 1; jumps && semidominators && w < count && hs_job_goes_on(job, w); w++) {
-        uint32_t up = parents[w], limit = semidominators[w];
+    for (uint32_t w = 1; jumps && w < count && hs_job_goes_on(job, w); w++) {
+        uint32_t up = parents[w], limit = (uint32_t)hs_offset_at(semidominators, w);
         while (up > limit)
             up = jumps[up].to >= limit ? jumps[up].to : parents[up];
         parents[w] = up;
@@ -205,8 +224,8 @@ static void climb_to_dominators(hs_job *job, uint32_t count, uint32_t *parents,
 static uint32_t *place_subtrees(hs_job *job, uint32_t count, const uint32_t *dominators,
                                 hs_dominator_tree *out) {
     HS_AUTO_LARGE uint32_t *room = new_numbers(job, count);
-    out->dominators = new_numbers(job, count);
-    out->ends = new_numbers(job, count);
+    out->dominators = new_numbers_in_order(job, count);
+    out->ends = new_numbers_in_order(job, count);
     uint32_t *nodes = new_numbers(job, count);
     if (!nodes)
         return NULL;
@@ -227,28 +246,21 @@ static uint32_t *place_subtrees(hs_job *job, uint32_t count, const uint32_t *dom
 void hs_find_dominators(hs_job *job, hs_rows *rows, hs_spanning_tree *spanning,
                         hs_dominator_tree *out) {
     uint32_t count = rows->count;
-    hs_job_task(job, "Finding dominators", (uint64_t)PASSES * count);
+    uint32_t *preorder = out->nodes = hs_scatter(job, count, spanning->vertices, NULL, count);
+    hs_large_free(&spanning->vertices);
+    hs_translate(job, rows->edges, rows->length, preorder);
+    hs_job_set_aside(job, preorder);
     HS_CLEANUP(free_predecessors) predecessors of = {0};
-    if (hs_ok(job->probe))
-        list_predecessors(job, rows, spanning, &of);
+    list_predecessors(job, rows, preorder, &of);
     hs_rows_free(rows);
-    hs_large_free(&spanning->others);
     find_semidominators(job, count, spanning->parents, &of);
     hs_large_free(&of.sources);
     climb_to_dominators(job, count, spanning->parents, of.ends);
     free_predecessors(&of);
-    HS_AUTO_LARGE uint32_t *nodes = place_subtrees(job, count, spanning->parents, out);
-    out->nodes = spanning->preorder;
-    spanning->preorder = NULL;
+    uint32_t *nodes = place_subtrees(job, count, spanning->parents, out);
     hs_spanning_tree_free(spanning);
-    if (!nodes || !(out->vertices = new_numbers(job, count)))
-        return;
-    for (uint32_t vertex = 0; vertex < count && hs_job_goes_on(job, vertex); vertex++) {
-        __builtin_prefetch(&nodes[out->nodes[hs_min(vertex + 4 * AHEAD, count - 1)]]);
-        out->nodes[vertex] = nodes[out->nodes[vertex]];
-    }
-    for (uint32_t vertex = 0; vertex < count && !job->stopped; vertex++) {
-        __builtin_prefetch(&out->vertices[out->nodes[hs_min(vertex + 4 * AHEAD, count - 1)]], 1);
-        out->vertices[out->nodes[vertex]] = vertex;
-    }
+    hs_translate(job, out->nodes, count, nodes);
+    hs_large_free(&nodes);
+    out->vertices = hs_scatter(job, count, out->nodes, NULL, count);
+    hs_job_set_aside(job, out->vertices);
 }

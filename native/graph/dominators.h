@@ -6,9 +6,8 @@
 #include "layout/job.h"
 
 typedef struct {
-    uint32_t *preorder; /* of each vertex */
-    uint32_t *parents;  /* by preorder */
-    uint64_t *others;   /* a bit for each edge that is not in the tree */
+    uint32_t *vertices, *parents; /* by preorder */
+    uint64_t *others;             /* a bit for each edge that is not in the tree */
 } hs_spanning_tree;
 
 /* A node is a vertex's place in the dominator tree's preorder, so node n dominates the nodes from n
@@ -21,7 +20,11 @@ typedef struct {
 
 /* Only reads the rows, so another thread may too. */
 void hs_search_depth_first(hs_job *job, const hs_rows *rows, hs_spanning_tree *out);
-/* Uses up the rows and the spanning tree. A vertex that nothing leads to is given to the root. */
+/* Packs the edges that are not in the tree at the front of the rows, and frees the others. Each
+ * start becomes its row's end. */
+void hs_drop_tree_edges(hs_job *job, hs_rows *rows, hs_spanning_tree *spanning);
+/* After that. Uses up the rows and the spanning tree. A vertex that nothing leads to is given to
+ * the root. */
 void hs_find_dominators(hs_job *job, hs_rows *rows, hs_spanning_tree *spanning,
                         hs_dominator_tree *out);
 

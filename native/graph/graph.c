@@ -9,12 +9,12 @@
 #include "heap/mark.h"
 #include "heap/walk.h"
 
-enum { CACHE_LINE = 64, BATCH = 128 };
+enum { CACHE_LINE = 64, BATCH = 128, BYTES_PER_OBJECT = 28 /* beside the edges, at the peak */ };
 
 typedef struct {
     _Alignas(CACHE_LINE) const hs_numbering *numbering;
     uint32_t *edges;
-    uint32_t next, end;
+    uint64_t next, end;
     /* The targets of the last few edges, whose ranks are on their way into the cache. */
     uint32_t waiting;
     uint64_t bits[BATCH];
@@ -30,6 +30,7 @@ typedef struct {
     hs_rows rows;
     hs_seeds seeds;
     hs_spanning_tree spanning;
+    hs_search_order order;
 } builder;
 
 static void end_builder(builder *b) {
@@ -37,6 +38,7 @@ static void end_builder(builder *b) {
     hs_large_free(&b->edge_counts);
     hs_rows_free(&b->rows);
     hs_spanning_tree_free(&b->spanning);
+    hs_search_order_free(&b->order);
 }
 
 /* The VM drops compiled code rather than keep an object for it, so a constant takes nothing from
@@ -93,26 +95,25 @@ HS_ALWAYS_INLINE void write_edge(void *context, uint64_t target, bool is_weak) {
     w->edges[w->next++] = is_weak ? HS_ROW_WEAK : 0;
 }
 
-static inline void end_row(hs_rows *rows, uint32_t vertex, uint32_t start, uint32_t end) {
+static inline void end_row(hs_rows *rows, uint32_t vertex, uint64_t start, uint64_t end) {
     if (start == end)
         return;
-    rows->starts[vertex] = start;
+    hs_set_offset(rows->starts, vertex, start);
     rows->edges[end - 1] |= HS_ROW_END;
 }
 
 static bool begin_granule(void *context, size_t worker, size_t granule) {
     builder *b = context;
     number_targets(&b->writers[worker]);
-    b->writers[worker] =
-        (row_writer){b->scan.numbering, b->rows.edges, (uint32_t)b->edge_counts[granule],
-                     (uint32_t)b->edge_counts[granule + 1]};
+    b->writers[worker] = (row_writer){b->scan.numbering, b->rows.edges, b->edge_counts[granule],
+                                      b->edge_counts[granule + 1]};
     return true;
 }
 
 static void write_row(void *context, hs_scanner *s, uint32_t number, const hs_object *object) {
     builder *b = context;
     row_writer *w = &b->writers[hs_worker_of(s)];
-    uint32_t start = w->next;
+    uint64_t start = w->next;
     if (object->shape)
         hs_scan_edges(s, object, write_edge, w);
     end_row(&b->rows, number, start, w->next);
@@ -120,12 +121,12 @@ static void write_row(void *context, hs_scanner *s, uint32_t number, const hs_ob
 
 static void write_roots(builder *b) {
     const hs_numbering *numbering = b->scan.numbering;
-    row_writer w = {numbering, b->rows.edges, 1, (uint32_t)b->edge_counts[0]};
+    row_writer w = {numbering, b->rows.edges, 1, b->edge_counts[0]};
     HS_EACH (each, &b->roots) {
         hs_seed seed = {hs_number_of(numbering, each->holder),
                         hs_number_of(numbering, each->root.object), each->rank};
         /* A damaged Thread has no row to hold its locals. */
-        seed.source = b->rows.starts[seed.source] ? seed.source : 0;
+        seed.source = hs_row_start(&b->rows, seed.source) ? seed.source : 0;
         if (seed.target)
             HS_PUSH(b->job.probe, &b->seeds, seed);
         if (!seed.source)
@@ -141,13 +142,9 @@ static void write_rows(builder *b) {
         length += b->edge_counts[i];
         b->edge_counts[i] = length - b->edge_counts[i];
     }
-    if (length >= UINT32_MAX)
-        hs_fail(b->job.probe, HS_UNAVAILABLE,
-                "the heap has %" PRIu64 " references, and retained sizes can be computed for "
-                "%" PRIu32 ". `heap histo` has no such limit",
-                length, UINT32_MAX - 1);
-    b->rows = (hs_rows){b->graph->count, (uint32_t)length,
-                        hs_job_array(&b->job, b->graph->count, sizeof(uint32_t)),
+    uint64_t count = b->graph->count;
+    b->job.is_short = count * BYTES_PER_OBJECT + length * sizeof(uint32_t) > b->job.budget;
+    b->rows = (hs_rows){b->graph->count, length, hs_new_offsets(&b->job, count, length),
                         hs_job_array(&b->job, length, sizeof(uint32_t))};
     if (!hs_scan_marked(&b->scan, "Numbering references",
                         (hs_marked_visitor){write_row, begin_granule, b}))
@@ -155,12 +152,14 @@ static void write_rows(builder *b) {
     for (size_t i = 0; i < b->job.workers; i++)
         number_targets(&b->writers[i]);
     write_roots(b);
+    hs_job_set_aside(&b->job, b->graph->numbering.marks);
+    hs_job_set_aside(&b->job, b->graph->numbering.ranks);
 }
 
 static void search(void *context, size_t number) {
     builder *b = context;
     if (number)
-        b->graph->previous = hs_search_breadth_first(&b->job, &b->rows, &b->seeds);
+        hs_search_breadth_first(&b->job, &b->rows, &b->seeds, &b->order);
     else
         hs_search_depth_first(&b->job, &b->rows, &b->spanning);
 }
@@ -197,8 +196,11 @@ static void build(builder *b) {
     if (hs_ok(p))
         write_rows(b);
     hs_job_task(&b->job, "Finding paths", 2 * (uint64_t)graph->count);
-    if (hs_job_run(&b->job, 2, search, b))
-        hs_find_dominators(&b->job, &b->rows, &b->spanning, &graph->tree);
+    if (!hs_job_run(&b->job, 2, search, b))
+        return;
+    hs_drop_tree_edges(&b->job, &b->rows, &b->spanning);
+    graph->previous = hs_previous_vertices(&b->job, graph->count, &b->order);
+    hs_find_dominators(&b->job, &b->rows, &b->spanning, &graph->tree);
     add_sizes(b);
 }
 
@@ -210,9 +212,11 @@ static void fill_graph(hs_probe *p, void *block) {
     if (!b.graph->numbering.granules.count)
         hs_corrupt(p, hs_read_heap(p)->start, "none of the heap's regions is in use");
     hs_report_gc_pause(p, true);
+    size_t known_problems = p->problems.count;
     bool is_loaded = hs_ok(p) && hs_load_graph(&b.job, b.graph);
     if (!is_loaded && hs_ok(p))
         build(&b);
+    hs_sort_problems(p, known_problems);
     b.graph->is_partial = p->problems.count > 0;
     if (!is_loaded)
         hs_note_new_graph(p, b.graph);

@@ -12,14 +12,15 @@ enum { SCANS_BEFORE_INDEX = 2 };
 /* By vertex. The sources of v end at ends[v]. */
 typedef struct {
     unsigned scans;
-    uint32_t *ends, *sources;
+    hs_offsets ends;
+    uint32_t *sources;
 } reverse_rows;
 
 static void fill_nothing(hs_probe *p, void *block) {}
 
 static void release_rows(void *block) {
     reverse_rows *rows = block;
-    hs_large_free(&rows->ends);
+    hs_large_free(&rows->ends.items);
     hs_large_free(&rows->sources);
 }
 
@@ -60,7 +61,7 @@ HS_ALWAYS_INLINE void index_edge(void *context, uint64_t target, bool is_weak) {
     const edge_source *edge = context;
     search *s = edge->search;
     uint32_t vertex = hs_number_of(s->scan.numbering, target);
-    uint32_t at = vertex ? __atomic_fetch_add(&s->rows.ends[vertex], 1, __ATOMIC_RELAXED) : 0;
+    uint64_t at = vertex ? hs_claim_offset(s->rows.ends, vertex) : 0;
     if (vertex && at < s->length)
         s->rows.sources[at] = edge->source;
 }
@@ -72,18 +73,17 @@ static void index_object(void *context, hs_scanner *s, uint32_t number, const hs
 
 static void build_index(search *s, uint32_t count, reverse_rows *out) {
     hs_marked_visitor visitor = {index_object, NULL, s};
-    uint32_t *ends = s->rows.ends = hs_job_array(&s->job, count, sizeof *ends);
+    /* A reference takes four bytes at least. Each object's class and each root may add an edge. */
+    uint64_t most = s->scan.numbering->granules.count * (HS_GRANULE / 2) + UINT32_MAX / 2;
+    hs_offsets ends = s->rows.ends = hs_new_offsets(&s->job, count, most);
     if (!hs_scan_marked(&s->scan, "Counting referrers", visitor))
         return;
-    for (uint32_t vertex = 0; vertex < count; vertex++) {
-        s->length += ends[vertex];
-        ends[vertex] = (uint32_t)s->length - ends[vertex];
-    }
+    s->length = hs_sum_offsets(ends, count);
     s->rows.sources = hs_job_array(&s->job, s->length, sizeof *s->rows.sources);
     if (!hs_scan_marked(&s->scan, "Indexing referrers", visitor))
         return;
     for (uint32_t vertex = 0; vertex < count; vertex++)
-        ends[vertex] = (uint32_t)hs_min(ends[vertex], s->length);
+        hs_set_offset(ends, vertex, hs_min(hs_offset_at(ends, vertex), s->length));
     *out = s->rows;
     s->rows = (reverse_rows){0};
 }
@@ -101,7 +101,7 @@ static hs_nodes find_sources(hs_probe *p, const hs_graph *graph, hs_node node) {
     static const hs_cache CACHE = {sizeof(reverse_rows), fill_nothing, release_rows};
     reverse_rows *rows = hs_cached(p, &CACHE);
     hs_nodes vertices = {0};
-    if (rows && !rows->ends) {
+    if (rows && !rows->sources) {
         HS_CLEANUP(end_search) search s = {.target = hs_node_address(graph, node)};
         hs_job_begin(&s.job, p, hs_walker_count(p));
         hs_scan_begin(&s.scan, &s.job, &graph->numbering);
@@ -112,8 +112,9 @@ static hs_nodes find_sources(hs_probe *p, const hs_graph *graph, hs_node node) {
             build_index(&s, graph->count, rows);
     }
     uint32_t vertex = graph->tree.vertices[node];
-    if (rows && rows->ends)
-        for (uint32_t at = rows->ends[vertex - 1]; at < rows->ends[vertex]; at++)
+    if (rows && rows->sources)
+        for (uint64_t at = hs_offset_at(rows->ends, vertex - 1);
+             at < hs_offset_at(rows->ends, vertex); at++)
             HS_PUSH(p, &vertices, rows->sources[at]);
     return vertices;
 }

@@ -49,7 +49,8 @@ static void scan_regions(void *context, size_t worker) {
     team *all = context;
     const hs_heap *heap = all->plan.heap;
     hs_reader *reader = all->readers[worker];
-    hs_scan_client client = {all->walk->visit, all->walk->contexts[worker], poll, &all->job, all->classes[worker], all->slice_shift};
+    hs_scan_client client = {all->walk->visit, all->walk->contexts[worker], poll,
+                             &all->job,        all->classes[worker],        all->slice_shift};
     for (size_t i; !all->job.stopped && (i = all->next_region++) < heap->regions.count;) {
         const hs_region *region = &heap->regions.items[i];
         if (!is_wanted(all, region->start, region->top))
@@ -124,7 +125,8 @@ static void scan_heap(hs_probe *p, team *all) {
     for (size_t i = 0; i < all->job.workers; i++) {
         all->readers[i] = hs_reader_new(p);
         /* With room to spare, so that no two share a cache line. */
-        all->classes[i] = counts ? hs_alloc(p, hs_classes(p)->count + 4, sizeof **all->classes) : NULL;
+        all->classes[i] =
+            counts ? hs_alloc(p, hs_classes(p)->count + 4, sizeof **all->classes) : NULL;
     }
     hs_job_task(&all->job, all->walk->task, total);
     if (hs_job_run(&all->job, all->job.workers, scan_regions, all))
@@ -204,7 +206,8 @@ static uint64_t slices_of_classes(hs_probe *p, const bool *wanted, const hs_clas
     return slices;
 }
 
-static const hs_class_tally *run_walk(hs_probe *p, const hs_walk *walk, const hs_heap_trace *trace) {
+static const hs_class_tally *run_walk(hs_probe *p, const hs_walk *walk,
+                                      const hs_heap_trace *trace) {
     team all = {.walk = walk,
                 .slice_shift = hs_slice_shift(p),
                 .wanted_slices = slices_of_classes(p, walk->wanted, known_counts(p, trace))};

@@ -54,10 +54,25 @@ void hs_job_unlock(hs_job *job) {
     pthread_mutex_unlock(&job->lock);
 }
 
-void *hs_job_array(hs_job *job, uint64_t count, size_t size) {
-    void *array = hs_large_new(count, size, job->budget, &hs_job_lock(job)->error);
+static void *new_array(hs_job *job, uint64_t count, size_t size, uint64_t budget) {
+    void *array = hs_large_new(count, size, budget, &hs_job_lock(job)->error);
     hs_job_unlock(job);
     return array;
+}
+
+void *hs_job_array(hs_job *job, uint64_t count, size_t size) {
+    return new_array(job, count, size, job->budget);
+}
+
+void *hs_job_array_in_order(hs_job *job, uint64_t count, size_t size) {
+    return new_array(job, count, size, job->is_short ? 0 : job->budget);
+}
+
+void hs_job_set_aside(hs_job *job, void *array) {
+    if (!job->is_short || !hs_job_poll(job, 0))
+        return;
+    hs_large_move_to_file(array, &hs_job_lock(job)->error);
+    hs_job_unlock(job);
 }
 
 typedef struct {
@@ -89,8 +104,8 @@ bool hs_job_run(hs_job *job, size_t count, void (*work)(void *context, size_t nu
     worker workers[HS_MAX_WALKERS];
     for (size_t i = 0; i < count; i++) {
         workers[i] = (worker){work, context, i};
-        workers[i].started =
-            job->workers > 1 && hs_start_thread(&workers[i].thread, run_worker, &workers[i]);
+        workers[i].started = job->workers > 1 && count > 1 &&
+                             hs_start_thread(&workers[i].thread, run_worker, &workers[i]);
     }
     for (size_t i = 0; i < count; i++)
         if (!workers[i].started)
@@ -99,4 +114,28 @@ bool hs_job_run(hs_job *job, size_t count, void (*work)(void *context, size_t nu
         while (workers[i].started && !has_ended(&workers[i]))
             hs_job_poll(job, 0);
     return hs_ok(job->probe);
+}
+
+typedef struct {
+    hs_job *job;
+    void (*work)(void *context, uint64_t from, uint64_t to);
+    void *context;
+    uint64_t count;
+    atomic_uint_fast64_t next;
+} shared_range;
+
+static void take_ranges(void *context, size_t number) {
+    shared_range *all = context;
+    for (uint64_t from; (from = atomic_fetch_add(&all->next, HS_STEPS_PER_POLL)) < all->count;) {
+        uint64_t to = hs_min(from + HS_STEPS_PER_POLL, all->count);
+        all->work(all->context, from, to);
+        if (!hs_job_poll(all->job, to - from))
+            return;
+    }
+}
+
+bool hs_job_share(hs_job *job, uint64_t count,
+                  void (*work)(void *context, uint64_t from, uint64_t to), void *context) {
+    return hs_job_run(job, hs_min(job->workers, count / HS_STEPS_PER_POLL + 1), take_ranges,
+                      &(shared_range){job, work, context, count});
 }

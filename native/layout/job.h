@@ -16,6 +16,7 @@ typedef struct {
     hs_probe *probe;
     size_t workers; /* at most HS_MAX_WALKERS */
     uint64_t budget;
+    bool is_short; /* of memory, which is then for the arrays that are used in random order */
 
     pthread_t owner;
     pthread_mutex_t lock;
@@ -42,9 +43,17 @@ static inline bool hs_job_goes_on(hs_job *job, uint64_t step) {
 bool hs_job_run(hs_job *job, size_t count, void (*work)(void *context, size_t number),
                 void *context);
 
+/* Calls `work` on all workers, with ranges that make up [0, count). It counts as that much done. */
+bool hs_job_share(hs_job *job, uint64_t count,
+                  void (*work)(void *context, uint64_t from, uint64_t to), void *context);
+
 /* A worker may use the probe between these two. An error left in it stops the job. */
 hs_probe *hs_job_lock(hs_job *job);
 void hs_job_unlock(hs_job *job);
 
 /* A large array, from any thread. NULL, with the probe's error set, on failure. */
 void *hs_job_array(hs_job *job, uint64_t count, size_t size);
+/* The same for one that is used from end to end, or near the last place used. */
+void *hs_job_array_in_order(hs_job *job, uint64_t count, size_t size);
+/* From now on the array, which may be NULL, is used in that way or rarely. */
+void hs_job_set_aside(hs_job *job, void *array);

@@ -137,7 +137,8 @@ static const hs_shape *find_shape(hs_reader *reader, uint64_t address, uint64_t 
     return shape;
 }
 
-/* The class that loses its place moves next door, or two common ones could take turns at the lock. */
+/* The class that loses its place moves next door, or two common ones could take turns at the lock.
+ */
 const hs_shape *hs_reader_learn(hs_reader *reader, uint64_t address, uint64_t class_bits) {
     hs_recent_shape *place = hs_recent_place(reader, class_bits);
     hs_recent_shape *next_door = &reader->recent[(place - reader->recent) ^ 1];
@@ -148,7 +149,8 @@ const hs_shape *hs_reader_learn(hs_reader *reader, uint64_t address, uint64_t cl
         return NULL;
     if (place->shape)
         *next_door = *place;
-    *place = (hs_recent_shape){class_bits, shape, shape->size, shape->kind, shape->log_element_size};
+    *place =
+        (hs_recent_shape){class_bits, shape, shape->size, shape->kind, shape->log_element_size};
     return shape;
 }
 

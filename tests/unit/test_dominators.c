@@ -11,28 +11,35 @@ typedef struct {
 static hs_job *new_job(void) {
     static hs_job job;
     hs_job_begin(&job, fake_probe(0, NULL, 0), 1);
+    job.budget = UINT64_MAX;
     return &job;
 }
 
-/* The arcs come by source. Some rows get a gap before them. */
-static hs_rows rows_of(hs_job *job, uint32_t count, const arc *arcs, uint32_t length) {
-    hs_rows rows = {count, 2 * length + 1, hs_job_array(job, count, sizeof(uint32_t)),
-                    hs_job_array(job, 2 * length + 1, sizeof(uint32_t))};
-    for (uint32_t i = 0, at = 1; i < length; i++) {
+/* The arcs come by source. Some rows get a gap before them, and the first lies at `first`. */
+static hs_rows rows_from(hs_job *job, uint64_t first, uint32_t count, const arc *arcs,
+                         uint32_t length) {
+    uint64_t size = first + 2 * (uint64_t)length, at = first;
+    hs_rows rows = {count, size, hs_new_offsets(job, count, size),
+                    hs_job_array(job, size, sizeof(uint32_t))};
+    ck_assert(hs_ok(job->probe));
+    for (uint32_t i = 0; i < length; i++) {
         uint32_t source = arcs[i].source;
-        if (!rows.starts[source])
-            rows.starts[source] = at += source % 3 == 0;
+        if (!hs_row_start(&rows, source))
+            hs_set_offset(rows.starts, source, at += source % 3 == 0);
         bool is_last = i + 1 == length || arcs[i + 1].source != source;
         rows.edges[at++] = arcs[i].edge | (is_last ? HS_ROW_END : 0);
     }
     return rows;
 }
 
-static hs_dominator_tree tree_of(hs_job *job, uint32_t count, const arc *arcs, uint32_t length) {
-    hs_rows rows = rows_of(job, count, arcs, length);
+/* A few rounds have rows that cross index 2^32, with memory that is never touched before them. */
+static uint64_t first_row_of(uint64_t round) { return round % 100 == 99 ? UINT32_MAX - 20 : 1; }
+
+static hs_dominator_tree tree_of(hs_job *job, hs_rows rows) {
     hs_spanning_tree spanning = {0};
     hs_dominator_tree tree = {0};
     hs_search_depth_first(job, &rows, &spanning);
+    hs_drop_tree_edges(job, &rows, &spanning);
     hs_find_dominators(job, &rows, &spanning, &tree);
     ck_assert(hs_ok(job->probe));
     return tree;
@@ -82,7 +89,8 @@ START_TEST(random_graphs_equal_the_definition) {
         uint32_t count = 3 + next_random(&seed) % (MOST - 3), all[MOST], some[MOST];
         arc arcs[5 * MOST];
         uint32_t length = random_arcs(&seed, count, arcs);
-        hs_dominator_tree tree = tree_of(job, count, arcs, length);
+        hs_dominator_tree tree =
+            tree_of(job, rows_from(job, first_row_of(round), count, arcs, length));
         measure(arcs, length, 0, 0, all);
         uint32_t nearest[MOST] = {0}, wrong = 0;
         for (uint32_t d = 1; d < count; d++) {
@@ -114,8 +122,11 @@ START_TEST(paths_are_shortest_and_strong_where_they_can_be) {
         hs_seeds seeds = {0};
         for (uint32_t i = 0; i < length && !arcs[i].source; i++)
             HS_PUSH(job->probe, &seeds, (hs_seed){0, arcs[i].edge & HS_ROW_TARGET});
-        HS_CLEANUP(hs_rows_free) hs_rows rows = rows_of(job, count, arcs, length);
-        HS_AUTO_LARGE uint32_t *previous = hs_search_breadth_first(job, &rows, &seeds);
+        HS_CLEANUP(hs_rows_free)
+        hs_rows rows = rows_from(job, first_row_of(round), count, arcs, length);
+        hs_search_order order = {0};
+        hs_search_breadth_first(job, &rows, &seeds, &order);
+        HS_AUTO_LARGE uint32_t *previous = hs_previous_vertices(job, count, &order);
         measure(arcs, length, 0, 0, all);
         measure(arcs, length, 0, HS_ROW_WEAK, strong);
         for (uint32_t v = 1; v < count; v++) {
@@ -135,10 +146,12 @@ END_TEST
 
 /* A queue whose elements an array holds too: deep for recursion, and quadratic for a plain climb.
  */
-static void check_long_queue(uint64_t budget) {
+static void check_long_queue(uint64_t budget, bool is_short) {
     enum { ARRAY = 2 * LONG + 1 };
     hs_job *job = new_job();
     job->budget = budget;
+    job->is_short = is_short;
+    job->workers = 3;
     HS_AUTO_FREE arc *arcs = calloc(3 * LONG + 2, sizeof *arcs);
     uint32_t length = 0, wrong = 0;
     arcs[length++] = (arc){0, 1};
@@ -149,19 +162,22 @@ static void check_long_queue(uint64_t budget) {
     }
     for (uint32_t link = 1; link <= LONG; link++)
         arcs[length++] = (arc){ARRAY, LONG + link};
-    hs_dominator_tree tree = tree_of(job, ARRAY + 1, arcs, length);
+    hs_dominator_tree tree = tree_of(job, rows_from(job, 1, ARRAY + 1, arcs, length));
     for (uint32_t link = 1; link <= LONG; link++)
         wrong += dominator_of(&tree, link) != link - 1 || dominator_of(&tree, LONG + link) != 0;
     ck_assert_uint_eq(wrong, 0);
     hs_dominator_tree_free(&tree);
 }
 
-START_TEST(a_long_queue_in_memory) { check_long_queue(UINT64_MAX); }
+START_TEST(a_long_queue_in_memory) { check_long_queue(UINT64_MAX, false); }
 END_TEST
 
-START_TEST(a_long_queue_in_temporary_files) { check_long_queue(0); }
+START_TEST(a_long_queue_that_moves_to_files) { check_long_queue(UINT64_MAX, true); }
+END_TEST
+
+START_TEST(a_long_queue_in_temporary_files) { check_long_queue(0, true); }
 END_TEST
 
 SUITE(dominators, random_graphs_equal_the_definition,
       paths_are_shortest_and_strong_where_they_can_be, a_long_queue_in_memory,
-      a_long_queue_in_temporary_files)
+      a_long_queue_that_moves_to_files, a_long_queue_in_temporary_files)
