@@ -38,6 +38,8 @@ UNIT_OBJECTS := $(patsubst %.c,$(BUILD)/release/%.o,$(CORE_SOURCES) $(UNIT_SOURC
 SANITIZED_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(CORE_SOURCES) $(UNIT_SOURCES))
 SANITIZED_EXTENSION := $(BUILD)/sanitized/_core.abi3.so
 SANITIZED_EXTENSION_OBJECTS := $(patsubst %.c,$(BUILD)/sanitized/%.o,$(SOURCES) tests/fuzz/trace_reads.c)
+THREADED_EXTENSION := $(BUILD)/threaded/_core.abi3.so
+THREADED_OBJECTS := $(SOURCES:%.c=$(BUILD)/threaded/%.o)
 FUZZED_OBJECTS := $(CORE_SOURCES:%.c=$(BUILD)/fuzz/%.o)
 FUZZERS := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
 
@@ -78,7 +80,7 @@ test-integration: all $(SANITIZED_EXTENSION)
 
 test-matrix:
 	@tools/install-packages matrix
-	@$(PARALLEL) all
+	@$(PARALLEL) all $(THREADED_EXTENSION)
 	$(PYTHON) -m tools.jdks
 	$(PYTEST) tests/matrix --junitxml=$(BUILD)/matrix.xml
 
@@ -170,6 +172,9 @@ $(SANITIZED_EXTENSION): $(SANITIZED_EXTENSION_OBJECTS)
 	    -Wl,--wrap=hs_target_read,--wrap=hs_target_peek,--wrap=hs_target_view \
 	    -Wl,--wrap=hs_session_open && mv $@.new $@
 
+$(THREADED_EXTENSION): $(THREADED_OBJECTS)
+	@$(CC) -shared -fsanitize=thread -o $@.new $^ $(LIBRARIES) && mv $@.new $@
+
 $(BUILD)/fuzz/libhsprobe.a: $(FUZZED_OBJECTS)
 	@rm -f $@ && $(AR) rcs $@ $^
 
@@ -184,6 +189,10 @@ $(BUILD)/release/%.o: %.c
 $(BUILD)/sanitized/%.o: %.c
 	@mkdir -p $(@D)
 	@$(COMPILE) $(PYTHON_INCLUDE) $(SANITIZERS) -fPIC -fvisibility=hidden -c -o $@ $<
+
+$(BUILD)/threaded/%.o: %.c
+	@mkdir -p $(@D)
+	@$(COMPILE) $(PYTHON_INCLUDE) -O1 -g1 -fsanitize=thread -fPIC -fvisibility=hidden -c -o $@ $<
 
 $(BUILD)/fuzz/%.o: %.c
 	@mkdir -p $(@D)
@@ -222,4 +231,5 @@ clean:
 
 -include $(OBJECTS:.o=.d) $(UNPACKER_OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d) $(SANITIZED_OBJECTS:.o=.d) \
     $(ZYDIS_OBJECTS:.o=.d) $(CAPSTONE_OBJECTS:.o=.d) \
-    $(DWARF_OBJECTS:.o=.d) $(SANITIZED_EXTENSION_OBJECTS:.o=.d) $(FUZZED_OBJECTS:.o=.d)
+    $(DWARF_OBJECTS:.o=.d) $(SANITIZED_EXTENSION_OBJECTS:.o=.d) $(FUZZED_OBJECTS:.o=.d) \
+    $(THREADED_OBJECTS:.o=.d)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Sequence
+from contextlib import nullcontext
 
-from hsprobe import _hooks
 from hsprobe._typing import TYPE_CHECKING, Any, cast
 from hsprobe.commands import Call, Command, Namespace
 from hsprobe.commands.parsing import Grammar, HelpWanted
 from hsprobe.commands.printer import Printer, harmless
+from hsprobe.commands.progress import showing_progress
 from hsprobe.errors import Error, InputError, PartialResultWarning
 from hsprobe.records import Problem, Result, to_json
 from hsprobe.search import Search
@@ -70,7 +70,7 @@ class FrontEnd(ABC):
             call = Call(options, open_vm, self.evaluate)
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", PartialResultWarning)
-                with self._showing_progress():
+                with showing_progress():
                     result, pause = self._answer(command, call, java_names)
                 problems = list(dict.fromkeys([*caveats, *result.problems]))
                 self._print(command, call, result, problems, pause)
@@ -173,27 +173,3 @@ class FrontEnd(ABC):
             printer.flush()
         if pause and pause.count:
             self.tell_of_pause(str(pause))
-
-    @contextmanager
-    def _showing_progress(self) -> Iterator[None]:
-        """Straight to the terminal, since a debugger may hold back what goes through it."""
-        shown = b""
-
-        def show(task: str, done: int, total: int) -> None:
-            nonlocal shown
-            filled = min(done, total) * 30 // total if total else 0
-            bar = f" [{'#' * filled:<30}]" if total else "..."
-            line = f"\r\x1b[K{task}{bar}".encode()
-            if line != shown:
-                shown = line
-                with suppress(OSError):
-                    os.write(2, line)
-
-        _hooks.show_progress = show if os.isatty(2) else None
-        try:
-            yield
-        finally:
-            _hooks.show_progress = None
-            if shown:
-                with suppress(OSError):
-                    os.write(2, b"\r\x1b[K")

@@ -10,8 +10,8 @@
 #include <sys/mman.h>
 
 #include "base/arena.h"
+#include "base/room.h"
 #include "base/sparse.h"
-#include "base/text.h"
 
 enum { SMALL = 1 << 16, MEGABYTE_SHIFT = 20, MOVED_AT_ONCE = 16 << 20 };
 
@@ -22,45 +22,6 @@ typedef struct {
 
 static atomic_uint_fast64_t bytes_in_memory;
 
-/* The number after `key` at the start of a line. */
-static uint64_t number_in(const char *folder, const char *name, const char *key,
-                          uint64_t otherwise) {
-    char text[PATH_MAX + 64];
-    snprintf(text, sizeof text, "%s/%s", folder, name);
-    FILE *file = fopen(text, "re");
-    while (file && fgets(text, sizeof text, file))
-        if (hs_starts_with(text, key)) {
-            char *end;
-            uint64_t number = strtoull(text + strlen(key), &end, 10);
-            otherwise = end > text + strlen(key) ? number : otherwise;
-            break;
-        }
-    if (file)
-        fclose(file);
-    return otherwise;
-}
-
-/* Cached files do not count as used, since the kernel drops them when it must. */
-static uint64_t left_under(const char *folder, const char *limit_file, const char *used_key) {
-    uint64_t limit = number_in(folder, limit_file, "", UINT64_MAX);
-    return limit - hs_min(limit, number_in(folder, "memory.stat", used_key, 0));
-}
-
-static uint64_t left_in_cgroup(void) {
-    static const char TOP[] = "/sys/fs/cgroup", UNIFIED[] = "0::";
-    uint64_t left = left_under("/sys/fs/cgroup/memory", "memory.limit_in_bytes", "total_rss ");
-    char line[PATH_MAX - sizeof TOP], folder[PATH_MAX] = "";
-    FILE *file = fopen("/proc/self/cgroup", "re");
-    while (file && fgets(line, sizeof line, file))
-        if (hs_starts_with(line, UNIFIED))
-            snprintf(folder, sizeof folder, "%s%s", TOP, line + strlen(UNIFIED));
-    if (file)
-        fclose(file);
-    for (folder[strcspn(folder, "\n")] = 0; hs_starts_with(folder, TOP); *strrchr(folder, '/') = 0)
-        left = hs_min(left, left_under(folder, "memory.max", "anon "));
-    return left;
-}
-
 uint64_t hs_large_budget(hs_error *error) {
     const char *given = getenv("HSPROBE_MEMORY");
     if (given && *given) {
@@ -69,8 +30,7 @@ uint64_t hs_large_budget(hs_error *error) {
                          "HSPROBE_MEMORY must be a number of megabytes, such as 2048");
         return hs_min(strtoull(given, NULL, 10), UINT32_MAX) << MEGABYTE_SHIFT;
     }
-    uint64_t available = number_in("/proc", "meminfo", "MemAvailable:", UINT32_MAX) * 1024;
-    return bytes_in_memory + hs_min(available, left_in_cgroup()) / 4 * 3;
+    return bytes_in_memory + hs_room_beside("", (hs_neighbour){0}) / 5 * 4;
 }
 
 static header *map_memory(uint64_t bytes, uint64_t budget) {

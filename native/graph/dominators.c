@@ -3,7 +3,9 @@
 #include "base/limits.h"
 #include "graph/permutation.h"
 
-enum { PASSES = 11, AHEAD = 16, HOPS_AHEAD = 5, HOP_DISTANCE = 6 };
+/* For the progress bar, in passes over the vertices. One of them takes several times as long. */
+enum { PASSES = 17, SEMIDOMINATOR_PASSES = 7 };
+enum { AHEAD = 16, HOPS_AHEAD = 5, HOP_DISTANCE = 6 };
 
 void hs_spanning_tree_free(hs_spanning_tree *tree) {
     hs_large_free(&tree->vertices);
@@ -91,7 +93,7 @@ void hs_search_depth_first(hs_job *job, const hs_rows *shared, hs_spanning_tree 
 void hs_drop_tree_edges(hs_job *job, hs_rows *shared, hs_spanning_tree *spanning) {
     const hs_rows rows = *shared;
     uint64_t kept = 0;
-    hs_job_task(job, "Finding dominators", (uint64_t)PASSES * rows.count);
+    hs_job_task(job, "4/5 Finding dominators", (uint64_t)PASSES * rows.count);
     if (!hs_ok(job->probe))
         return;
     for (uint32_t vertex = 0; vertex < rows.count && hs_job_goes_on(job, vertex); vertex++) {
@@ -183,7 +185,9 @@ static inline void fetch_paths(const forest_link *forest, const uint32_t *source
 static void find_semidominators(hs_job *job, uint32_t count, const uint32_t *parents,
                                 const predecessors *of) {
     HS_AUTO_LARGE forest_link *forest = hs_job_array(job, count, sizeof *forest);
-    for (uint32_t w = count - 1; forest && w && hs_job_goes_on(job, w); w--) {
+    for (uint32_t w = count - 1; forest && w; w--) {
+        if (w % HS_STEPS_PER_POLL == 0 && !hs_job_poll(job, SEMIDOMINATOR_PASSES * HS_STEPS_PER_POLL))
+            return;
         uint32_t least = parents[w];
         for (uint64_t at = hs_offset_at(of->ends, w), first = hs_offset_at(of->ends, w - 1);
              at-- > first;) {

@@ -62,7 +62,7 @@ static void number_objects(builder *b) {
     numbering->marks = hs_job_array(&b->job, numbering->word_count, sizeof *numbering->marks);
     numbering->ranks = hs_job_array(&b->job, numbering->word_count, sizeof *numbering->ranks);
     b->edge_counts = hs_job_array(&b->job, numbering->granules.count + 1, sizeof *b->edge_counts);
-    hs_job_task(&b->job, "Following references", numbering->granules.count * HS_GRANULE);
+    hs_job_task(&b->job, "1/5 Following references", numbering->granules.count * HS_GRANULE);
     mark_from_roots(b, hs_roots_of_graph(p), false);
     mark_from_roots(b, hs_roots_of_graph(p), true);
     mark_from_roots(b, hs_code_roots_of_graph(p), true);
@@ -146,7 +146,7 @@ static void write_rows(builder *b) {
     b->job.is_short = count * BYTES_PER_OBJECT + length * sizeof(uint32_t) > b->job.budget;
     b->rows = (hs_rows){b->graph->count, length, hs_new_offsets(&b->job, count, length),
                         hs_job_array(&b->job, length, sizeof(uint32_t))};
-    if (!hs_scan_marked(&b->scan, "Numbering references",
+    if (!hs_scan_marked(&b->scan, "2/5 Numbering references",
                         (hs_marked_visitor){write_row, begin_granule, b}))
         return;
     for (size_t i = 0; i < b->job.workers; i++)
@@ -176,7 +176,7 @@ static void note_size(void *context, hs_scanner *s, uint32_t number, const hs_ob
 static void add_sizes(builder *b) {
     hs_graph *graph = b->graph;
     uint64_t *sums = graph->sums = hs_job_array(&b->job, graph->count + 1, sizeof *sums);
-    if (!hs_scan_marked(&b->scan, "Adding sizes", (hs_marked_visitor){note_size, NULL, graph}))
+    if (!hs_scan_marked(&b->scan, "5/5 Adding sizes", (hs_marked_visitor){note_size, NULL, graph}))
         return;
     sums[0] = sums[graph->count] = HS_NO_CLASS;
     for (uint64_t node = 0, before = 0; node <= graph->count; node++) {
@@ -195,7 +195,7 @@ static void build(builder *b) {
         number_objects(b);
     if (hs_ok(p))
         write_rows(b);
-    hs_job_task(&b->job, "Finding paths", 2 * (uint64_t)graph->count);
+    hs_job_task(&b->job, "3/5 Finding paths", 2 * (uint64_t)graph->count);
     if (!hs_job_run(&b->job, 2, search, b))
         return;
     hs_drop_tree_edges(&b->job, &b->rows, &b->spanning);

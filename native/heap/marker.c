@@ -5,7 +5,8 @@
 #include "heap/slices.h"
 
 enum {
-    AHEAD = 12,             /* in the queue, whose objects are fetched that much earlier */
+    CACHE_LINE = 64,
+    AHEAD = 16,             /* in the queue, whose objects are fetched that much earlier */
     WORTH_A_COPY = 64,      /* objects in a granule of a live process */
     FOLLOWING_BYTES = 1024, /* where a list that was allocated in order goes on */
 };
@@ -267,9 +268,12 @@ HS_ALWAYS_INLINE size_t scan_in_place(hs_marker *m, size_t next, hs_window_copy 
         if (offset + HS_LONGEST_HEADER > in.size)
             break;
         const unsigned char *object = in.bytes + offset;
-        __builtin_prefetch(next + AHEAD < near.queued
-                               ? in.bytes + ((uint64_t)near.queue[next + AHEAD] << near.unit_shift)
-                               : object + FOLLOWING_BYTES);
+        const unsigned char *soon =
+            next + AHEAD < near.queued
+                ? in.bytes + ((uint64_t)near.queue[next + AHEAD] << near.unit_shift)
+                : object + FOLLOWING_BYTES;
+        __builtin_prefetch(soon);
+        __builtin_prefetch(soon + CACHE_LINE);
         hs_marked_class *class = place_of(m, hs_class_bits(&model, object));
         if (!class->bits)
             break;

@@ -85,7 +85,7 @@ bool hs_scanner_fits(hs_scanner *s, const hs_object *object);
 void hs_scanner_report(hs_scanner *s, const char *what);
 
 /* False if the object is damaged, which is then a problem, or if its class is not loaded. */
-static inline bool hs_scanner_read(hs_scanner *s, uint64_t address, hs_object *out) {
+HS_ALWAYS_INLINE bool hs_scanner_read(hs_scanner *s, uint64_t address, hs_object *out) {
     hs_heap_bytes_show(&s->scan->bytes, s->scan->numbering, address, &s->reader->window);
     if (hs_read_object(s->reader, address, out) &&
         (out->size <= HS_TOO_SMALL_TO_CHECK || hs_scanner_fits(s, out)))

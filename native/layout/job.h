@@ -9,7 +9,7 @@
 
 enum { HS_MAX_WALKERS = 16, HS_STEPS_PER_POLL = 1 << 16 };
 
-/* How many threads a walk of this target can keep busy. */
+/* How many threads a walk of this target can keep busy: $HSPROBE_THREADS, or one for each CPU. */
 size_t hs_walker_count(hs_probe *p);
 
 typedef struct {

@@ -150,13 +150,14 @@ public class Leaks {
     }
 
     /** Five objects for each: a node, a key, the entity, a string and its bytes. */
-    static void entities(int count) {
+    static void entities(int count, int padding) {
+        String text = new String(new char[padding]).replace('\0', '.');
         Random random = new Random(1);
         entities = new HashMap<>();
         Entity[] all = new Entity[count];
         for (int i = 0; i < count; i++) {
             all[i] = new Entity();
-            all[i].name = "entity-" + i;
+            all[i].name = "entity-" + i + text;
             entities.put((long) i, all[i]);
         }
         for (Entity each : all) {
@@ -233,7 +234,10 @@ public class Leaks {
                 }
                 break;
             case "entities":
-                entities(count);
+                entities(count, 0);
+                break;
+            case "documents":
+                entities(count, 500);
                 break;
             case "softly": // apart, since Shenandoah clears it in any System.gc()
                 soft = new SoftReference<>(new Softly());
