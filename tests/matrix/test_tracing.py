@@ -9,8 +9,9 @@ from contextlib import ExitStack
 import pytest
 
 import hsprobe
-from tests.harness import ROOT, TIMEOUT, Jdk, Jvm, cli, patched, run
+from tests.harness import ROOT, Jdk, Jvm, cli, gdb, patched
 from tests.harness.collectors import FLAGS, cases
+from tests.harness.front_ends import TIMEOUT, run
 from tests.harness.heap import histogram_rows
 from tests.harness.hprof import Hprof
 
@@ -34,10 +35,8 @@ LINES = [
 def tangle(request):
     name, collector = request.param
     with Jvm(Jdk.named(name), "Tangle", *FLAGS[collector], "-Xmx160m") as jvm:
-        live = {"in place": None, "copied": None}
-        for way, memory in zip(live, ("0", "")):
-            env = {**os.environ, "HSPROBE_MEMORY": memory}
-            live[way] = run("--pid", jvm.pid, "heap", "histo", "--live", env=env).complete().text
+        # The shell reads a copy of the process, and a debugger reads it in place.
+        live = {way: way(jvm, "heap histo --live").complete().text for way in (cli, gdb)}
         yield jvm, collector, jvm.abort(), live
 
 
@@ -85,8 +84,7 @@ def test_each_damaged_reference_is_named_on_any_number_of_threads(tangle):
     _, collector, core, _ = tangle
     with hsprobe.open_core(core.path) as vm:
         holders = [each.address_ for each in vm.heap.java_class("Tangle").strands][::5]
-        offset = vm.heap.inspect(holders[0]).object.fields[0].offset
-    size = 8 if collector == "ZGC" else 4
+    offset, size = (16, 8) if collector == "ZGC" else (12, 4)
     # Into the middle of the object that it led to. A coloured pointer may have its address shifted.
     step = 1 if size == 4 else 8 if tangle[0].jdk.release < 25 else 0
     with ExitStack() as patches:
