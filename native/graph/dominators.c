@@ -186,7 +186,8 @@ static void find_semidominators(hs_job *job, uint32_t count, const uint32_t *par
                                 const predecessors *of) {
     HS_AUTO_LARGE forest_link *forest = hs_job_array(job, count, sizeof *forest);
     for (uint32_t w = count - 1; forest && w; w--) {
-        if (w % HS_STEPS_PER_POLL == 0 && !hs_job_poll(job, SEMIDOMINATOR_PASSES * HS_STEPS_PER_POLL))
+        if (w % HS_STEPS_PER_POLL == 0 &&
+            !hs_job_poll(job, SEMIDOMINATOR_PASSES * HS_STEPS_PER_POLL))
             return;
         uint32_t least = parents[w];
         for (uint64_t at = hs_offset_at(of->ends, w), first = hs_offset_at(of->ends, w - 1);

@@ -27,7 +27,7 @@ static inline uint64_t hs_follow_forwarding(const hs_barrier *barrier, uint64_t 
 
 /* From a slot's bytes to the object's present address. 0 for null, and on failure. */
 HS_ALWAYS_INLINE uint64_t hs_decode_slot(const hs_barrier *barrier, const hs_object_model *model,
-                                      const unsigned char *slot, hs_error *error) {
+                                         const unsigned char *slot, hs_error *error) {
     uint64_t bits = model->compressed_oops ? hs_load32(slot) : hs_load64(slot);
     if (!bits)
         return 0;

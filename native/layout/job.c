@@ -13,7 +13,8 @@ size_t hs_walker_count(hs_probe *p) {
     const char *given = getenv("HSPROBE_THREADS");
     cpu_set_t cpus;
     uint64_t count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (uint64_t)CPU_COUNT(&cpus) : 1;
-    if (given && *given && (given[strspn(given, "0123456789")] || !(count = strtoull(given, NULL, 10))))
+    if (given && *given &&
+        (given[strspn(given, "0123456789")] || !(count = strtoull(given, NULL, 10))))
         hs_fail(p, HS_BAD_INPUT, "HSPROBE_THREADS must be a number from 1 on, such as 4");
     return p->target->kind == HS_REMOTE ? 1 : hs_min(hs_max(count, 1), HS_MAX_WALKERS);
 }

@@ -1,16 +1,24 @@
-"""The heap commands against jhsdb and the live VM, on 10 and 100 million objects under G1."""
+"""The heap commands against the live VM, on a map of entities with strings and cross links.
+
+COLLECTORS in the environment chooses among the three. JHSDB=0 leaves out jhsdb, which takes minutes.
+"""
 
 import contextlib
 import os
 import re
+import statistics
 import subprocess
 import time
 from pathlib import Path
 
+import hsprobe
 from tests.bench import HSPROBE, measure, verdict
 from tests.harness import ROOT, Jdk, Jvm, cli
+from tests.harness.collectors import FLAGS
 
 OBJECTS = 10_000_000
+OBJECTS_EACH = 5
+COLLECTORS = os.environ.get("COLLECTORS", "G1 ZGC Shenandoah").split()
 
 
 def own_megabytes(command):
@@ -25,22 +33,25 @@ def own_megabytes(command):
     return peak / 1024
 
 
-def read_heap_once(core):
-    spans = [
-        (int(r["start"], 16), r["used"])
-        for r in cli(core, "heap regions --json").json["regions"]
-        if r["used"]
-    ]
-    spans = [(core.offset_of(start), size) for start, size in spans]
-    with core.path.open("rb", buffering=0) as file:
-        buffer, start = bytearray(max(size for _, size in spans)), time.perf_counter()
+def heap_spans(core):
+    """Where in the file the used parts of the heap are, in pieces of a megabyte at most."""
+    regions = cli(core, "heap regions --json").json["regions"]
+    loads = [each for _, each in core.program_headers() if each[0] == 1]
+    spans = []
+    for start, used in ((int(each["start"], 16), each["used"]) for each in regions):
+        for _, _, offset, address, _, stored, _, _ in loads if used else ():
+            if address <= start < address + stored:
+                first = offset + start - address
+                spans += [(first + at, min(used - at, 1 << 20)) for at in range(0, used, 1 << 20)]
+    return sorted(spans)
+
+
+def read_once(path, spans):
+    with open(path, "rb", buffering=0) as file:
+        buffer, start = memoryview(bytearray(1 << 20)), time.perf_counter()
         for offset, size in spans:
-            os.preadv(file.fileno(), [memoryview(buffer)[:size]], offset)
-        seconds = time.perf_counter() - start
-    print(
-        f"  the floor: reading the heap's {sum(size for _, size in spans) >> 20} MB once "
-        f"takes {seconds:.3f} s"
-    )
+            os.preadv(file.fileno(), [buffer[:size]], offset)
+        return time.perf_counter() - start
 
 
 def in_debuggers(core, line, cli_seconds, writes=None):
@@ -82,63 +93,110 @@ def in_debuggers(core, line, cli_seconds, writes=None):
         verdict("within 1.2 times the CLI", f"{ratio:.2f} times", ratio <= 1.2)
 
 
-def heap_of(jdk, count):
-    jvm = Jvm(
-        jdk,
-        "Heap",
-        "-XX:+UseG1GC",
-        f"-Xmx{count * 40}",
-        f"-Xms{count * 40}",
-        "-XX:G1HeapRegionSize=1m",
-        args=[count],
-    )
+def heap_of(collector, entities, shape="entities", bytes_each=300):
+    megabytes = (entities * (bytes_each + 100 * (collector == "ZGC")) >> 20) + 128
+    jvm = Jvm(Jdk.named("conda-25"), "Leaks", *FLAGS[collector], f"-Xmx{megabytes}m")
+    jvm.tell(f"{shape} {entities}")
     jvm.tell("gc")
     return jvm
 
 
-def main():
-    jdk = Jdk.named("system")
-    with heap_of(jdk, OBJECTS) as jvm:
-        file, jcmd = jvm.folder / "heap.hprof", [jdk.tool("jcmd"), jvm.pid]
-        live_histo = measure("jcmd GC.class_histogram -all", [*jcmd, "GC.class_histogram", "-all"])
-        live_dump = measure(
-            "jcmd GC.heap_dump -all", [*jcmd, "GC.heap_dump", "-all", file], writes=file
-        )
+def within(target, seconds, others, limit):
+    verdict(target, f"{seconds / others:.2f} times", seconds <= limit * others)
+
+
+def on_one_core_and_two(core, file, rounds):
+    """The call alone: the start of Python is no part of a walk."""
+    walks = {
+        "histo": lambda heap: heap.histogram(),
+        "histo --live": lambda heap: heap.histogram(live=True),
+        "check --heap": lambda heap: heap.audit(),
+        "dump": lambda heap: heap.dump(file),
+    }
+    allowed = sorted(os.sched_getaffinity(0))
+
+    def seconds(walk, cores):
+        file.unlink(missing_ok=True)
+        os.sched_setaffinity(0, allowed[:cores])
+        with hsprobe.open_core(core.path) as vm:
+            vm.heap.regions()
+            start = time.perf_counter()
+            walk(vm.heap)
+            return time.perf_counter() - start
+
+    try:
+        for name, walk in walks.items():
+            times = [(seconds(walk, 1), seconds(walk, 2)) for _ in range(rounds)]
+            one, two = map(statistics.median, zip(*times))
+            figure = f"{one / two:.2f} times ({one:.3f} and {two:.3f} s)"
+            verdict(f"{name} 1.7 times as fast on two cores", figure, one >= 1.7 * two)
+    finally:
+        os.sched_setaffinity(0, allowed)
+        file.unlink(missing_ok=True)
+
+
+def beside_other_tools(jvm, core, histo, dump):
+    ours, file = [*HSPROBE, "--core", core.path], jvm.folder / "heap.hprof"
+    dumping = ["heap", "dump", file, "--force"]
+    peaks = [own_megabytes([*ours, *words]) for words in (["heap", "histo"], dumping)]
+    figure = "{:.0f} and {:.0f} MB".format(*peaks)
+    verdict("histo and dump under 100 MB apart from the core", figure, max(peaks) < 100)
+    in_debuggers(core, "heap histo", histo)
+    in_debuggers(core, f"heap dump {file} --force", dump, file)
+    if os.environ.get("JHSDB") != "0":
+        jhsdb = [jvm.jdk.tool("jhsdb"), "jmap", "--histo", "--exe", core.java, "--core", core.path]
+        ratio = measure("jhsdb jmap --histo", jhsdb, runs=1).seconds / histo
+        verdict("at least 200 times jhsdb", f"{ratio:.0f} times", ratio >= 200)
+
+
+def beside_the_live_vm(collector):
+    print(f" {collector}, 10 million objects", flush=True)
+    with heap_of(collector, OBJECTS // OBJECTS_EACH) as jvm:
+        file = jvm.folder / "heap.hprof"
+
+        def jcmd(*words, **options):
+            command = jvm.jdk.command("jcmd", jvm.pid, *words)
+            return measure(f"jcmd {' '.join(words[:2])}", command, runs=3, **options).seconds
+
+        their_all, their_live = jcmd("GC.class_histogram", "-all"), jcmd("GC.class_histogram")
+        their_dump = jcmd("GC.heap_dump", "-all", str(file), writes=file)
         core = jvm.abort()
         os.sync()
-        ours, dumping = [*HSPROBE, "--core", core.path], ["heap", "dump", file, "--force"]
-        read_heap_once(core)
-        histo = measure("heap histo", [*ours, "heap", "histo"], runs=15)
-        dump = measure("heap dump", [*ours, *dumping], runs=9, writes=file)
-        measure("heap histo --live", [*ours, "heap", "histo", "--live"])
-        verdict(
-            "no slower than jcmd",
-            f"{histo.seconds / live_histo.seconds:.2f} times its time",
-            histo.seconds <= live_histo.seconds,
-        )
-        verdict(
-            "within 1.5 times jcmd",
-            f"{dump.seconds / live_dump.seconds:.2f} times",
-            dump.seconds <= 1.5 * live_dump.seconds,
-        )
-        for name, limit in (("check", 2), ("report", 3)):
-            ratio = measure(name, [*ours, name], runs=15).seconds / histo.seconds
-            verdict(f"within {limit} times heap histo", f"{ratio:.2f} times", ratio <= limit)
-        peaks = [own_megabytes([*ours, *words]) for words in (["heap", "histo"], dumping)]
-        verdict(
-            "under 100 MB apart from the core",
-            "{:.0f} and {:.0f} MB".format(*peaks),
-            max(peaks) < 100,
-        )
-        in_debuggers(core, "heap histo", histo.seconds)
-        in_debuggers(core, f"heap dump {file} --force", dump.seconds, file)
-        jhsdb = [jdk.tool("jhsdb"), "jmap", "--histo", "--exe", core.java, "--core", core.path]
-        ratio = measure("jhsdb jmap --histo", jhsdb, runs=1).seconds / histo.seconds
-        verdict("at least 200 times jhsdb", f"{ratio:.0f} times", ratio >= 200)
-    with heap_of(jdk, 10 * OBJECTS) as jvm:
-        ours, file = [*HSPROBE, "--core", jvm.abort().path, "heap"], jvm.folder / "heap.hprof"
+
+        def ours(line, **options):
+            command = [*HSPROBE, "--core", core.path, *line.replace("FILE", str(file)).split()]
+            return measure(line, command, runs=9, **options).seconds
+
+        histo, live = ours("heap histo"), ours("heap histo --live")
+        within("histo no slower than jcmd's -all", histo, their_all, 1)
+        within("histo --live in half of jcmd's time", live, their_live, 0.5)
+        within("check --heap within 1.5 times histo --live", ours("check --heap"), live, 1.5)
+        dump = ours("heap dump FILE", writes=file)
+        within("dump in half of jcmd's time", dump, their_dump, 0.5)
+        within("with --force too", ours("heap dump FILE --force"), their_dump, 0.5)
+        within("check within 2 times histo", ours("check"), histo, 2)
+        within("report within 3 times histo", ours("report"), histo, 3)
+        on_one_core_and_two(core, file, 7)
+        if collector == "G1":
+            beside_other_tools(jvm, core, histo, dump)
+
+
+def beside_one_read():
+    print(" G1, 100 million objects", flush=True)
+    with heap_of("G1", 10 * OBJECTS // OBJECTS_EACH) as jvm:
+        core, file = jvm.abort(), jvm.folder / "heap.hprof"
         os.sync()
-        for words, small in ((["histo"], histo), (["dump", file], dump)):
-            large = measure(f"heap {words[0]}, 100 million objects", [*ours, *words], writes=file)
-            ratio = large.seconds / small.seconds
-            verdict("at most 11 times the time", f"{ratio:.1f} times", ratio <= 11)
+        spans = heap_spans(core)
+        read = statistics.median(read_once(core.path, spans) for _ in range(5))
+        print(f"  one read of the heap's {sum(size for _, size in spans) >> 20} MB: {read:.3f} s")
+        histo = measure("heap histo", [*HSPROBE, "--core", core.path, "heap", "histo"], runs=9)
+        within("histo within twice one read", histo.seconds, read, 2)
+        on_one_core_and_two(core, file, 3)
+
+
+def main():
+    os.environ["HSPROBE_GRAPH_CACHE"] = "0"
+    for collector in COLLECTORS:
+        beside_the_live_vm(collector)
+    if "G1" in COLLECTORS:
+        beside_one_read()

@@ -54,7 +54,9 @@ def test_what_is_reachable_is_what_the_workload_left_so(tangle):
     jvm, _, core, live = tangle
     assert 50_000 < jvm.facts["Cell"] < 150_000
     assert counts_in(cli(core, "heap histo --live").complete().text, jvm) == jvm.facts
-    assert {way: counts_in(text, jvm) for way, text in live.items()} == dict.fromkeys(live, jvm.facts)
+    assert {way: counts_in(text, jvm) for way, text in live.items()} == dict.fromkeys(
+        live, jvm.facts
+    )
     with hsprobe.open_core(core.path) as vm:
         retained = {row.name: row.instances for row in vm.heap.retained_histogram()}
         assert {name: retained[f"Tangle${name}"] for name in jvm.facts} == jvm.facts
