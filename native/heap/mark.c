@@ -19,7 +19,6 @@ typedef struct {
     hs_array_chunks chunks; /* this round's */
     uint64_t cards_per_granule;
     uint64_t worth_a_sweep; /* a round looks at every card, so it should have work in proportion */
-    bool is_backward;
     atomic_size_t next_chunk, next_granule;
 } team;
 
@@ -89,8 +88,7 @@ static void run_round(void *context, size_t worker) {
     for (size_t i; (i = all->next_chunk++) < all->chunks.count && poll(m);)
         hs_marker_scan_chunk(m, &all->chunks.items[i]);
     bool began_alone = m->is_alone;
-    for (size_t i; hop_on(all, m) && (i = all->next_granule++) < count;) {
-        size_t granule = all->is_backward ? count - 1 - i : i;
+    for (size_t granule; hop_on(all, m) && (granule = all->next_granule++) < count;) {
         if (began_alone && !m->is_alone) {
             m->left++; /* the cards that it has not come to */
             break;

@@ -220,7 +220,7 @@ static void defer_elements(hs_marker *m, hs_object *array) {
     array->length = 0;
 }
 
-/* For the first object of a class, and any that is unusual, large, damaged or not in place. */
+/* For the first object of a class, and any that is unusual, very long, damaged or not in place. */
 static void scan_with_care(hs_marker *m, uint64_t address) {
     hs_object object = {0};
     if (!hs_scanner_read(m->scanner, address, &object)) {
@@ -254,6 +254,13 @@ HS_ALWAYS_INLINE uint64_t load_target(hs_scanner *s, const hs_object_model *mode
 
 static inline size_t size_of(slot_form form) { return form == NARROW ? 4 : HS_WORD; }
 
+static bool is_plain_large(const hs_marker *m, const hs_marked_class *class, uint64_t address,
+                           uint64_t size, uint64_t length) {
+    const hs_region *region = hs_region_at(m->shared->scan->heap, address);
+    return region && address + size <= region->limit &&
+           (class->kind != HS_OBJECT_ARRAY || length <= HS_CHUNK_ELEMENTS);
+}
+
 /* Breadth first, which meets objects of one class in runs, and lets them be fetched ahead. Gives
  * the place in the queue of the first object that needs care, or its end. */
 HS_ALWAYS_INLINE size_t scan_in_place(hs_marker *m, size_t next, hs_window_copy in,
@@ -282,7 +289,8 @@ HS_ALWAYS_INLINE size_t scan_in_place(hs_marker *m, size_t next, hs_window_copy 
             length = hs_load32(object + model.array_length_offset);
             size = hs_align_up(size + (length << class->log_element_size), model.alignment);
         }
-        if (size > hs_min(HS_TOO_SMALL_TO_CHECK, in.size - offset))
+        if (size > in.size - offset ||
+            (size > HS_TOO_SMALL_TO_CHECK && !is_plain_large(m, class, source, size, length)))
             break;
         class->tally.instances++;
         class->tally.bytes += size;

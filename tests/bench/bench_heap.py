@@ -1,6 +1,6 @@
 """The heap commands against the live VM, on a map of entities with strings and cross links.
 
-COLLECTORS in the environment chooses among the three. JHSDB=0 leaves out jhsdb, which takes minutes.
+COLLECTORS in the environment chooses among the three. JHSDB=0 leaves out the slow jhsdb.
 """
 
 import contextlib
@@ -36,13 +36,10 @@ def own_megabytes(command):
 def heap_spans(core):
     """Where in the file the used parts of the heap are, in pieces of a megabyte at most."""
     regions = cli(core, "heap regions --json").json["regions"]
-    loads = [each for _, each in core.program_headers() if each[0] == 1]
     spans = []
-    for start, used in ((int(each["start"], 16), each["used"]) for each in regions):
-        for _, _, offset, address, _, stored, _, _ in loads if used else ():
-            if address <= start < address + stored:
-                first = offset + start - address
-                spans += [(first + at, min(used - at, 1 << 20)) for at in range(0, used, 1 << 20)]
+    for region in (each for each in regions if each["used"]):
+        first, used = core.offset_of(int(region["start"], 16)), region["used"]
+        spans += [(first + at, min(used - at, 1 << 20)) for at in range(0, used, 1 << 20)]
     return sorted(spans)
 
 
