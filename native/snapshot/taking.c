@@ -10,8 +10,8 @@
 #include "base/clock.h"
 #include "base/room.h"
 #include "layout/job.h"
+#include "snapshot/early.h"
 #include "snapshot/notes.h"
-#include "snapshot/wanted.h"
 #include "target/process.h"
 
 enum {
@@ -29,10 +29,12 @@ enum {
 };
 static const double USUAL_BYTES_PER_SECOND = 3e9, GAIN_PER_WORKER = 0.6, SECONDS_PER_THREAD = 3e-5;
 
+/* That are still to be copied. */
 static uint64_t bytes_in(const hs_copy_extents *extents) {
     uint64_t bytes = 0;
     HS_EACH (extent, extents)
-        bytes += extent->kind == HS_EXTENT_BYTES ? extent->end - extent->start : 0;
+        if (extent->kind == HS_EXTENT_BYTES && !extent->bytes)
+            bytes += extent->end - extent->start;
     return bytes;
 }
 
@@ -81,6 +83,9 @@ void hs_plan_copy(hs_probe *p, unsigned scope, hs_copy_plan *out) {
         hs_leave_out_foreign_memory(p);
     hs_copy_extents extents = hs_list_extents(p, scope);
     out->bytes = bytes_in(&extents);
+    p->target->copy->early.count = 0;
+    if (scope & (HS_FREE_HEAP | HS_CORE_CONTENT))
+        hs_choose_early_extents(p, &extents);
     uint64_t tables = out->bytes / PAGE_TABLE_SHARE;
     out->room =
         room_for(p, (hs_neighbour){.growth = out->bytes > SMALL_COPY ? hs_heap_growth(p) : 0,
@@ -91,7 +96,8 @@ void hs_plan_copy(hs_probe *p, unsigned scope, hs_copy_plan *out) {
     double rate = out->fits && out->bytes > SAMPLED_FROM ? bytes_per_second(p, &extents)
                                                          : USUAL_BYTES_PER_SECOND;
     double workers = (double)hs_min(hs_walker_count(p), USEFUL_WORKERS);
-    out->seconds = (double)out->bytes / rate / (1 + (workers - 1) * GAIN_PER_WORKER) +
+    out->seconds = (double)(out->bytes - bytes_in(&p->target->copy->early)) / rate /
+                       (1 + (workers - 1) * GAIN_PER_WORKER) +
                    (double)p->target->threads.count * SECONDS_PER_THREAD;
 }
 
@@ -122,20 +128,6 @@ static void fault_in(void *context, size_t worker) {
                       hs_job_poll(&all->job, HUGE_PAGE);)
         for (uint64_t end = hs_min(all->size, at + HUGE_PAGE); at < end; at += page)
             all->bytes[at] = 0;
-}
-
-void hs_prepare_copy(hs_probe *p, const hs_copy_plan *plan) {
-    hs_copy *copy = p->target->copy;
-    uint64_t ready = with_margin(plan->bytes);
-    uint64_t size = plan->fits ? hs_min(plan->room, 2 * ready + SPARE) : ready + ready / 4;
-    hs_large_free(&copy->pool);
-    copy->pool = hs_large_new(size + HUGE_PAGE, 1, plan->fits ? UINT64_MAX : 0, &p->error);
-    copy->pool_size = copy->pool ? size : 0;
-    if (!copy->pool || !plan->fits)
-        return;
-    preparer all = {.bytes = pool_start(copy), .size = ready};
-    begin_job(&all.job, p, "Making room for a copy", ready);
-    hs_job_run(&all.job, all.job.workers, fault_in, &all);
 }
 
 /* One system call's worth. */
@@ -190,7 +182,7 @@ static void copy_past_faults(copier *all, uint64_t at, uint64_t end, unsigned ch
 static void copy_batches(void *context, size_t worker) {
     copier *all = context;
     hs_target *target = all->job.probe->target;
-    for (size_t i; (i = all->next++) < all->batches.count && hs_is_held(target);) {
+    for (size_t i; (i = all->next++) < all->batches.count && !hs_was_let_go(target);) {
         const batch *next = &all->batches.items[i];
         const struct iovec *range = &all->ranges.items[next->first];
         size_t read =
@@ -234,30 +226,55 @@ static void keep_core_content(hs_probe *p) {
     p->error = own.error;
 }
 
+/* Those that lack bytes get the next of the pool. */
+static bool fill_extents(copier *all, hs_probe *p, hs_copy_extents *extents, const char *task) {
+    hs_copy *copy = p->target->copy;
+    uint64_t size = bytes_in(extents);
+    if (!hs_ok(p) || size > copy->pool_size - copy->pool_used)
+        return false;
+    HS_EACH (extent, extents)
+        if (extent->kind == HS_EXTENT_BYTES && !extent->bytes) {
+            extent->bytes = pool_start(copy) + copy->pool_used;
+            copy->pool_used += extent->end - extent->start;
+            add_to_batches(p, all, extent);
+        }
+    copy->copied = size;
+    begin_job(&all->job, p, task, size);
+    return hs_job_run(&all->job, all->job.workers, copy_batches, all);
+}
+
+void hs_prepare_copy(hs_probe *p, const hs_copy_plan *plan) {
+    hs_copy *copy = p->target->copy;
+    uint64_t ready = with_margin(plan->bytes);
+    uint64_t size = plan->fits ? hs_min(plan->room, 2 * ready + SPARE) : ready + ready / 4;
+    hs_large_free(&copy->pool);
+    copy->pool = hs_large_new(size + HUGE_PAGE, 1, plan->fits ? UINT64_MAX : 0, &p->error);
+    copy->pool_size = copy->pool ? size : 0;
+    copy->pool_used = 0;
+    preparer all = {.bytes = pool_start(copy), .size = ready};
+    begin_job(&all.job, p, "Making room for a copy", ready);
+    if (plan->fits)
+        hs_job_run(&all.job, all.job.workers, fault_in, &all);
+    copier early = {0};
+    if (!fill_extents(&early, p, &copy->early, "Copying the free heap") || early.unreadable.count)
+        copy->early.count = copy->pool_used = 0;
+}
+
 static bool take(hs_probe *p) {
     hs_copy *copy = p->target->copy;
     if (copy->scope & HS_CORE_CONTENT)
         keep_core_content(p);
-    hs_copy_extents extents = hs_list_extents(p, copy->scope);
-    uint64_t size = bytes_in(&extents);
-    if (!hs_ok(p) || size > copy->pool_size)
-        return false;
+    hs_copy_extents listed = hs_list_extents(p, copy->scope);
+    hs_copy_extents extents = hs_use_early_extents(p, &listed);
+    if (extents.items == listed.items)
+        copy->pool_used = 0;
     copier all = {0};
-    unsigned char *next = pool_start(copy);
-    HS_EACH (extent, &extents)
-        if (extent->kind == HS_EXTENT_BYTES) {
-            extent->bytes = next;
-            next += extent->end - extent->start;
-            add_to_batches(p, &all, extent);
-        }
-    begin_job(&all.job, p, "Copying the process", size);
-    if (!hs_job_run(&all.job, all.job.workers, copy_batches, &all) ||
+    if (!fill_extents(&all, p, &extents, "Copying the process") ||
         !hs_expect_held(p->target, &p->error))
         return false;
     keep_extents(p, &extents, &all.unreadable);
     if (!hs_ok(p))
         return false;
-    copy->copied = size;
     copy->fresh.count = 0;
     copy->state = HS_COPY_TAKEN;
     hs_target_forget_pages(p->target);
@@ -278,5 +295,5 @@ bool hs_take_copy(hs_probe *p) {
 void hs_trim_copy(hs_target *target) {
     hs_copy *copy = target->copy;
     hs_large_shrink(copy->pool,
-                    (uint64_t)(pool_start(copy) - (unsigned char *)copy->pool) + copy->copied);
+                    (uint64_t)(pool_start(copy) - (unsigned char *)copy->pool) + copy->pool_used);
 }

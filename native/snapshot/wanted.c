@@ -3,7 +3,7 @@
 #include <elf.h>
 
 #include "base/text.h"
-#include "gc/regions.h"
+#include "gc/collector.h"
 #include "heap/roots.h"
 #include "snapshot/plan.h"
 #include "vm/classes.h"
@@ -208,7 +208,32 @@ static bool want_used_heap(lister *l) {
     return hs_ok(&own) && !own.problems.count && !heap->collecting;
 }
 
+/* Where the heap is mapped several times, its regions tell of one view alone. */
+static bool has_one_view(hs_probe *p) {
+    HS_AUTO_PROBE hs_probe own = hs_probe_begin(p->session);
+    const hs_heap *heap = hs_read_heap(&own);
+    const hs_collector *collector = hs_current_collector(&own);
+    return hs_ok(&own) && !(collector->other_views && collector->other_views(&own, heap).count) &&
+           hs_ok(&own);
+}
+
+hs_copy_extents hs_list_free_heap(hs_probe *p, uint64_t *collections) {
+    AUTO_LISTER lister l = begin_list(p);
+    hs_copy_extents unused = {0};
+    if (!has_one_view(p) || !want_used_heap(&l))
+        return unused;
+    HS_AUTO_PROBE hs_probe own = hs_probe_begin(p->session);
+    *collections = hs_read_heap(&own)->collections;
+    hs_join_page_runs(&l.whole);
+    hs_page_runs parts = readable_parts(&l, &(hs_page_runs){&l.heap, 1}, &l.whole);
+    HS_EACH (part, &parts)
+        HS_PUSH(p, &unused, (hs_copy_extent){part->start, part->end});
+    return unused;
+}
+
 static void want_core_content(lister *l) {
+    if (has_one_view(l->p))
+        want_used_heap(l); /* which spares asking for each of its pages */
     const struct hs_core_content *known = l->p->target->copy->core_content;
     hs_snapshot_plan plan = known ? known->plan : hs_plan_snapshot(l->p);
     HS_EACH (mapping, &plan)

@@ -7,6 +7,9 @@
 /* Those of the scope, and those that rehearsals read. They have no bytes yet. */
 hs_copy_extents hs_list_extents(hs_probe *p, unsigned scope);
 
+/* The heap less its used parts, and the count of collections. Empty where that is not certain. */
+hs_copy_extents hs_list_free_heap(hs_probe *p, uint64_t *collections);
+
 /* Choose the copy's `left_out`, in a rehearsal. A JVM can have far more in direct buffers or in a
  * library's own memory than in its heap. */
 void hs_leave_out_foreign_memory(hs_probe *p);

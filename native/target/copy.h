@@ -69,8 +69,11 @@ struct hs_copy {
     bool is_final;         /* the work cannot start over, so a miss is absent memory */
     hs_page_runs left_out; /* the foreign memory */
     unsigned pauses_left;  /* of the work's own, for which the process is still held */
-    void *pool;            /* from hs_large_new */
-    uint64_t pool_size, copied;
+    hs_copy_extents early; /* of the free heap; see snapshot/early.h */
+    uint64_t early_collections;
+    void *pool; /* from hs_large_new */
+    uint64_t pool_size, pool_used;
+    uint64_t copied;         /* in the pause */
     hs_copy_extents extents; /* by address, disjoint */
     struct hs_core_content *core_content;
     atomic_bool has_missed; /* or a rehearsal has spent its budget */

@@ -77,9 +77,8 @@ size_t hs_read_scattered(const hs_target *target, struct iovec into, const struc
     return read < 0 ? 0 : (size_t)read;
 }
 
-bool hs_is_held(const hs_target *target) {
-    const hs_tracer *tracer = &((const process *)target->backend)->tracer;
-    return tracer->owner && !tracer->was_let_go;
+bool hs_was_let_go(const hs_target *target) {
+    return ((const process *)target->backend)->tracer.was_let_go;
 }
 
 bool hs_expect_held(hs_target *target, hs_error *error) {

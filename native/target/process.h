@@ -16,9 +16,9 @@ void hs_add_live_thread(hs_target *target, int tid, const hs_gregset *gregset, h
  * a plain read then tells why it stopped. */
 size_t hs_read_scattered(const hs_target *target, struct iovec into, const struct iovec *ranges,
                          size_t count);
-/* False once a pause has ended early. */
-bool hs_is_held(const hs_target *target);
-/* The same with the cause, which may also be that the process was killed. */
+/* Whether the present pause has ended early. */
+bool hs_was_let_go(const hs_target *target);
+/* False, with the cause, if it has or if the process was killed. */
 bool hs_expect_held(hs_target *target, hs_error *error);
 
 /* False where a debugger's server is the tracer. */
