@@ -29,6 +29,8 @@ typedef struct {
     hs_map caches;
     hs_arena cache_arena;
 
+    hs_names boot_classes; /* where a rehearsal found them; see hs_find_class */
+
     uint64_t reads; /* through hs_read, since it was opened */
 } hs_session;
 

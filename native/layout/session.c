@@ -153,6 +153,7 @@ void hs_session_close(hs_session *session) {
     if (!session)
         return;
     hs_drop_caches(session);
+    hs_names_free(&session->boot_classes);
     hs_layout_free(session->layout);
     hs_target_close(session->target);
     free(session);

@@ -5,6 +5,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "layout/lookup.h"
+#include "target/copy.h"
 
 const char *hs_symbol_text(hs_probe *p, uint64_t symbol) {
     hs_ref at = hs_at(symbol, "Symbol");
@@ -188,8 +189,41 @@ static bool must_be_loaded(hs_probe *p, const char *name) {
     return false;
 }
 
+typedef struct {
+    const char *name;
+    uint64_t klass;
+} boot_class;
+
+/* Object's loader is the bootstrap loader, which has one class of a name and never unloads it. */
+static bool is_boot_class(hs_probe *p, uint64_t klass, const char *name) {
+    HS_AUTO_PROBE hs_probe own = hs_probe_begin(p->session);
+    uint64_t object = hs_superclass(&own, klass);
+    for (int depth = 0; depth < HS_MAX_HIERARCHY_DEPTH && object && hs_superclass(&own, object);
+         depth++)
+        object = hs_superclass(&own, object);
+    return hs_get(&own, hs_at(klass, "Klass"), "_class_loader_data") ==
+               hs_get(&own, hs_at(object ? object : klass, "Klass"), "_class_loader_data") &&
+           has_been_loaded(&own, klass) && hs_equal(hs_class_name(&own, klass), name) &&
+           hs_ok(&own);
+}
+
+static void remember_class(hs_probe *p, uint64_t klass, const char *name) {
+    boot_class *entry = hs_names_get(&p->session->boot_classes, name);
+    if (!entry && (entry = hs_arena_alloc(&p->target->arena, 1, sizeof *entry)) &&
+        (entry->name = hs_arena_text(&p->target->arena, name, strlen(name))))
+        hs_names_put(&p->session->boot_classes, entry, &p->error);
+    if (entry)
+        entry->klass = klass;
+}
+
 uint64_t hs_find_class(hs_probe *p, const char *name) {
+    /* Naming every class would take most of a short pause. */
+    const boot_class *seen = hs_names_get(&p->session->boot_classes, name);
+    if (seen && hs_ok(p) && is_boot_class(p, seen->klass, name))
+        return seen->klass;
     hs_words found = hs_classes_named(p, name);
+    if (found.count && hs_is_rehearsal(p->target))
+        remember_class(p, found.items[0], name);
     if (!found.count && hs_ok(p) && must_be_loaded(p, name))
         hs_add_problem(p, hs_format(p, "whatever depends on the class %s", name),
                        "it is not among the loaded classes. The VM was still starting, or its "
