@@ -111,7 +111,7 @@ class Pauser:
         self.limit = limit
         self.say: Callable[[str], None] = _warn
         self.last = NO_PAUSE
-        self.is_long_work = False
+        self.is_long_work = False  # the work has called `at_one_moment`
         self._user = RLock()
         self._depth = 0  # of `accounting`
         self._other = NO_PAUSE  # what the session's log lacks
@@ -179,6 +179,7 @@ class Pauser:
         with self.accounting():
             if self.has_moment:
                 return work()
+            self.is_long_work = False
             try:
                 with self._one_moment():
                     return self._find_way(work)
@@ -186,7 +187,6 @@ class Pauser:
                 self._check_limit()
                 raise
             finally:
-                self.is_long_work = False
                 self._readers, self._readings = {}, {}
                 with suppress(Error):
                     _core.forget_copy(self._session)
@@ -216,9 +216,9 @@ class Pauser:
             if seen.is_cut_short:  # by reading much, which is then more than the VM's own data
                 scope |= widened(VM_DATA, seen.fresh_places)
             plan, held_for = self._choose_plan(seen, scope, is_first=attempt == 0)
-            if not plan:
+            if not plan or not self._prepare(plan):
                 break
-            results = self._run_on_copy(work, plan, held_for)
+            results = self._run_on_copy(work, held_for)
             missed = _core.end_run(self._session)
             if results and not missed.is_cut_short:
                 self._check_limit()
@@ -228,9 +228,7 @@ class Pauser:
             seen = self._rehearse(work)
         return self._in_place(work, seen)
 
-    def _run_on_copy(self, work: Callable[[], T], plan: Plan, held_for: int) -> list[T]:
-        if not self._prepare(plan):
-            return []
+    def _run_on_copy(self, work: Callable[[], T], held_for: int) -> list[T]:
         with self.held(), suppress(StartOver):
             if not self._take(held_for):
                 return []

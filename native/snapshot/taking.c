@@ -60,7 +60,7 @@ static double bytes_per_second(hs_probe *p, const hs_copy_extents *extents) {
     HS_AUTO_FREE void *buffer = malloc(SAMPLE);
     if (!buffer)
         return USUAL_BYTES_PER_SECOND;
-    explicit_bzero(buffer, size); /* makes it ready */
+    memset(buffer, 1, size); /* makes it ready */
     uint64_t start = hs_monotonic_nanos();
     size_t read = hs_read_scattered(p->target, (struct iovec){buffer, size},
                                     &(struct iovec){(void *)longest.start, size}, 1);

@@ -1,9 +1,9 @@
 """How long a running JVM stands still, seen from outside, against a plain copy of its used heap."""
 
 import ctypes
-import json
 import mmap
 import os
+import re
 import statistics
 import subprocess
 import tempfile
@@ -19,14 +19,14 @@ from tests.harness.tomcat import tomcat
 RUNS = int(os.environ.get("RUNS", "3"))
 COLLECTORS = os.environ.get("COLLECTORS", "G1 ZGC Shenandoah").split()
 THREADS = len(os.sched_getaffinity(0))
-LIGHT = ("info", "flags", "nmt summary", "threads", "events")
+LIGHT = ("info", "flags", "nmt summary", "events", "bt --all")
 PIECE = 1 << 20
 
 
 def stall_during(jvm, ping, command):
-    """The longest that the JVM took to answer while the command ran, and what that printed."""
+    """The longest that the JVM took to answer while the command ran, and its diagnostics."""
     with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(command, cwd=ROOT, stdout=output, stderr=subprocess.DEVNULL)
+        process = subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=output)
         longest = 0.0
         while process.poll() is None:
             start = time.perf_counter()
@@ -35,25 +35,20 @@ def stall_during(jvm, ping, command):
             time.sleep(0.0005)
         assert process.returncode in (0, 3), command
         output.seek(0)
-        return longest, output.read()
+        return longest, output.read().decode()
 
 
 def pause_of(jvm, ping, line):
-    """The medians of the stall, and of all that hsprobe reported."""
+    """The median stall, and what hsprobe reported for that run."""
     runs, path = [], jvm.folder / "written"
     for _ in range(RUNS):
         command = [*HSPROBE, "--pid", str(jvm.pid), *line.replace("FILE", str(path)).split()]
-        stall, text = stall_during(jvm, ping, [*command, "--json"])
-        pause = json.loads(text)["jvm_pause"]
-        runs.append((stall, pause["seconds"], pause["count"], pause["copied_bytes"] >> 20))
+        stall, text = stall_during(jvm, ping, command)
+        said = re.search(r"was paused( \d times,)? for ([\d.]+) (m?)s.*", text)
+        runs.append((stall, float(said[2]) / (1000 if said[3] else 1), said[0]))
         path.unlink(missing_ok=True)
-    stall, seconds, count, megabytes = map(statistics.median, zip(*runs))
-    how = f"{megabytes:.0f} MB copied" if any(each[3] for each in runs) else "under 1 MB copied"
-    print(
-        f"  {line:<20}{stall * 1000:7.1f} ms from outside,{seconds * 1000:7.1f} ms reported "
-        f"in {count:.0f} pause, {how}",
-        flush=True,
-    )
+    stall, seconds, words = sorted(runs)[len(runs) // 2]
+    print(f'  {line:<20}{stall * 1000:7.1f} ms from outside; "{words}"', flush=True)
     return stall, seconds
 
 
@@ -87,8 +82,8 @@ def plain_copy(pid, threads):
         return statistics.median(seconds() for _ in range(5)), size
 
 
-def light(name, jvm, ping):
-    stall, seconds = map(max, zip(*(pause_of(jvm, ping, line) for line in LIGHT)))
+def light(name, jvm, ping, threads):
+    stall, seconds = map(max, zip(*(pause_of(jvm, ping, line) for line in (*LIGHT, threads))))
     figure = f"at most {stall * 1000:.1f} ms from outside, and {seconds * 1000:.1f} ms reported"
     verdict(f"{name}: no heap, under 20 ms", figure, max(stall, seconds) < 0.02)
 
@@ -114,11 +109,12 @@ def main():
         with Jvm(jdk, "Leaks", *FLAGS[name], "-Xmx2g", nmt) as jvm:
             jvm.tell("entities 2000000")
             jvm.tell("gc")
-            light(name, jvm, "carts 0")
+            light(name, jvm, "carts 0", "threads")
             heavy(name, jvm, "carts 0", ("heap histo --live", "snapshot FILE"))
     if "COLLECTORS" not in os.environ or "Tomcat" in COLLECTORS:
         with tomcat(jdk, *FLAGS["G1"], nmt) as jvm:
             jvm.tell("order 1000")
-            light("Tomcat with the agent", jvm, "login 0")
+            pause_of(jvm, "login 0", "threads")  # which searches a heap as small as this
+            light("Tomcat with the agent", jvm, "login 0", "threads --no-heap")
             jvm.tell("start")
-            light("the same under load", jvm, "login 0")
+            light("the same under load", jvm, "login 0", "threads --no-heap")

@@ -1,30 +1,14 @@
 """`snapshot` against gcore for the pause, and against the kernel for the size."""
 
 import statistics
-import subprocess
-import time
 
 from tests.bench import HSPROBE, verdict
-from tests.harness import ROOT, Jdk, Jvm
+from tests.bench.bench_pause import stall_during
+from tests.harness import Jdk, Jvm
 from tests.harness.jvm import PLAIN_GDB
 
 # The defaults, in place of the tests' small reservations.
 FLAGS = ["-XX:+UseG1GC", "-XX:CompressedClassSpaceSize=1g", "-XX:ReservedCodeCacheSize=240m"]
-
-
-def pause_during(jvm, command):
-    """The longest that the JVM took to answer while the command ran."""
-    process = subprocess.Popen(
-        command, cwd=ROOT, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    longest = 0.0
-    while process.poll() is None:
-        start = time.perf_counter()
-        jvm.tell("nothing")
-        longest = max(longest, time.perf_counter() - start)
-        time.sleep(0.002)
-    assert process.returncode == 0
-    return longest
 
 
 def megabytes(path):
@@ -42,7 +26,7 @@ def main():
             }.items():
                 runs = []
                 for _ in range(3):
-                    runs.append((pause_during(jvm, command), megabytes(path)))
+                    runs.append((stall_during(jvm, "nothing", command)[0], megabytes(path)))
                     path.unlink()
                 pause, size = figures[name] = [*map(statistics.median, zip(*runs))]
                 print(f"  {name}, {filled} of {heap} MB used: paused {pause:.3f} s, {size:.0f} MB")
