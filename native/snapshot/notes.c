@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "cpu/notes.h"
+#include "target/copy.h"
 #include "target/process.h"
 
 /* The types of an architecture's own notes lie in this range, and have another owner. */
@@ -45,7 +46,8 @@ static void write_thread(const hs_target *target, const hs_os_thread *thread, FI
     hs_fpregset floating;
     hs_prstatus status = {.tid = thread->tid,
                           .gregset = thread->registers.gregset,
-                          .has_fpregset = hs_read_floating_registers(target, thread, &floating)};
+                          .has_fpregset = !hs_is_rehearsal(target) &&
+                                          hs_read_floating_registers(target, thread, &floating)};
     unsigned char note[HS_MAX_PRSTATUS_BYTES];
     write_note(out, NT_PRSTATUS, note, hs_format_prstatus(target->architecture, &status, note));
     if (status.has_fpregset)
@@ -82,8 +84,8 @@ static void write_notes(hs_probe *p, const hs_snapshot_plan *plan, FILE *out) {
         write_thread(p->target, thread, out);
 }
 
-struct hs_core_content *hs_read_core_content(hs_probe *p) {
-    hs_snapshot_plan plan = hs_plan_snapshot(p);
+struct hs_core_content *hs_read_core_content(hs_probe *p, const hs_snapshot_plan *earlier) {
+    hs_snapshot_plan plan = hs_plan_snapshot(p, earlier);
     HS_AUTO_FREE char *notes = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&notes, &size);

@@ -2,5 +2,5 @@
 
 #include "snapshot/plan.h"
 
-/* The plan, and the notes of a core, while the process is held. NULL on failure. */
-struct hs_core_content *hs_read_core_content(hs_probe *p);
+/* The plan, as from hs_plan_snapshot, and the notes of a core. NULL on failure. */
+struct hs_core_content *hs_read_core_content(hs_probe *p, const hs_snapshot_plan *earlier);

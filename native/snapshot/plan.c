@@ -95,9 +95,9 @@ static void find_views(hs_probe *p, hs_snapshot_plan *plan) {
     }
 }
 
-hs_snapshot_plan hs_plan_snapshot(hs_probe *p) {
+static hs_snapshot_plan read_mappings(hs_probe *p, const char *name) {
     hs_snapshot_plan plan = {0};
-    FILE *smaps = fdopen(hs_open_proc(p, "smaps"), "r");
+    FILE *smaps = fdopen(hs_open_proc(p, name), "r");
     if (!smaps) {
         hs_explain_denial(p->target->pid, errno, &p->error);
         return plan;
@@ -111,7 +111,54 @@ hs_snapshot_plan hs_plan_snapshot(hs_probe *p) {
             add_detail(&plan.items[plan.count - 1], line);
     }
     fclose(smaps);
+    return plan;
+}
 
+static bool meets_undumpable(const hs_snapshot_plan *other, const hs_planned_mapping *mapping) {
+    const hs_planned_mapping *last = HS_FLOOR(other, mapping->end - 1);
+    for (size_t i = last ? (size_t)(last - other->items) + 1 : 0;
+         i-- > 0 && other->items[i].end > mapping->start;)
+        if (other->items[i].undumpable)
+            return true;
+    return false;
+}
+
+/* False if what is kept of some mapping cannot be told so. */
+static bool recall_details(hs_snapshot_plan *plan, const hs_snapshot_plan *earlier) {
+    HS_EACH (mapping, plan) {
+        const hs_planned_mapping *before = HS_FLOOR(earlier, mapping->start);
+        bool is_same = before && before->start == mapping->start && before->end == mapping->end &&
+                       before->inode == mapping->inode &&
+                       before->permissions == mapping->permissions;
+        bool may_be_written = !mapping->shared && mapping->permissions & PF_W;
+        if (!is_same && (mapping->path[0] || meets_undumpable(earlier, mapping)))
+            return false;
+        if (mapping->path[0] && may_be_written && !before->modified &&
+            mapping->end - mapping->start > LARGEST_SHARED_FILE)
+            return false;
+        mapping->modified |= may_be_written || (is_same && before->modified);
+        mapping->undumpable = is_same && before->undumpable;
+        mapping->populated = true;
+    }
+    return true;
+}
+
+void hs_drop_undumpable(hs_probe *p, hs_snapshot_plan *plan) {
+    HS_AUTO_PROBE hs_probe own = hs_probe_begin(p->session);
+    hs_snapshot_plan now = read_mappings(&own, "smaps"); /* empty if the process has ended */
+    HS_EACH (mapping, plan) {
+        const hs_planned_mapping *same = HS_FLOOR(&now, mapping->start);
+        if (same && same->undumpable && same->end >= mapping->end) {
+            mapping->stored = 0;
+            mapping->keeping = HS_KEEP_NOTHING;
+        }
+    }
+}
+
+hs_snapshot_plan hs_plan_snapshot(hs_probe *p, const hs_snapshot_plan *earlier) {
+    hs_snapshot_plan plan = read_mappings(p, earlier ? "maps" : "smaps");
+    if (earlier && !recall_details(&plan, earlier))
+        plan = read_mappings(p, "smaps");
     char filter[32];
     hs_read_proc(p, "coredump_filter", filter, sizeof filter);
     HS_EACH (mapping, &plan) {

@@ -31,8 +31,11 @@ struct hs_core_content {
     size_t notes_size;
 };
 
-/* All but `core_offset`. */
-hs_snapshot_plan hs_plan_snapshot(hs_probe *p);
+/* All but `core_offset`. /proc/PID/smaps takes a quarter as long as a copy of the heap, so its
+ * details come from an `earlier` plan where there is one that fits. */
+hs_snapshot_plan hs_plan_snapshot(hs_probe *p, const hs_snapshot_plan *earlier);
+/* After such a plan: leave out what the process has since asked to keep out of dumps. */
+void hs_drop_undumpable(hs_probe *p, hs_snapshot_plan *plan);
 
 /* Opens /proc/PID/`name` for reading. -1 on failure. */
 int hs_open_proc(const hs_probe *p, const char *name);

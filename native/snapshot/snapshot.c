@@ -154,7 +154,9 @@ void hs_write_snapshot(hs_probe *p, int fd, const char *name) {
     if (!hs_target_need(p->target, HS_CORE_CONTENT, &p->error))
         return;
     struct hs_core_content *content =
-        hs_is_copied(p->target) ? p->target->copy->core_content : hs_read_core_content(p);
+        hs_is_copied(p->target) ? p->target->copy->core_content : hs_read_core_content(p, NULL);
+    if (content && hs_is_copied(p->target))
+        hs_drop_undumpable(p, &content->plan);
     HS_AUTO_CLOSE int pagemap = hs_open_proc(p, "pagemap");
     writer out = {p, fd, pagemap, name, hs_alloc(p, PAGES_AT_ONCE, p->target->page_size)};
     if (content && hs_ok(p) && (ftruncate(fd, 0) == 0 || cannot_write(&out)))

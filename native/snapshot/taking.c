@@ -77,8 +77,22 @@ static bool fits_file(uint64_t bytes) {
            disk.f_bavail * (uint64_t)disk.f_bsize >= 2 * bytes;
 }
 
+/* Once for the plan, and again in the pause, after which the floating registers are gone. */
+static void keep_core_content(hs_probe *p) {
+    hs_copy *copy = p->target->copy;
+    HS_AUTO_PROBE hs_probe own = hs_probe_begin(p->session);
+    copy->core_content =
+        hs_read_core_content(&own, copy->core_content ? &copy->core_content->plan : NULL);
+    hs_arena_adopt(&copy->arena, &own.arena);
+    if (!hs_ok(&own))
+        p->error = own.error;
+}
+
 void hs_plan_copy(hs_probe *p, unsigned scope, hs_copy_plan *out) {
     p->target->copy->scope = scope;
+    p->target->copy->core_content = NULL;
+    if (scope & HS_CORE_CONTENT)
+        keep_core_content(p);
     if ((scope & (HS_VM_DATA | HS_NATIVE_MEMORY)) == HS_VM_DATA)
         hs_leave_out_foreign_memory(p);
     hs_copy_extents extents = hs_list_extents(p, scope);
@@ -216,14 +230,6 @@ static void keep_extents(hs_probe *p, const hs_copy_extents *extents, hs_page_ru
         if (rest.start < rest.end)
             HS_VEC_PUSH(&copy->arena, &p->error, &copy->extents, rest);
     }
-}
-
-/* The threads' floating registers are gone once they run. */
-static void keep_core_content(hs_probe *p) {
-    HS_AUTO_PROBE hs_probe own = hs_probe_begin(p->session);
-    p->target->copy->core_content = hs_read_core_content(&own);
-    hs_arena_adopt(&p->target->copy->arena, &own.arena);
-    p->error = own.error;
 }
 
 /* Those that lack bytes get the next of the pool. */

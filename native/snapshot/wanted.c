@@ -33,7 +33,17 @@ typedef struct {
     hs_copy_extents holes;
 } lister;
 
+static bool is_z_heap(const hs_file_mapping *file) {
+    return file && file->is_shared &&
+           (hs_starts_with(file->path, "/memfd:java_heap") ||
+            hs_starts_with(hs_base_name(file->path), "java_heap."));
+}
+
+/* Empty under ZGC. */
 static hs_page_run heap_reservation(hs_probe *p) {
+    HS_EACH (file, &p->target->files)
+        if (is_z_heap(file))
+            return (hs_page_run){0};
     HS_AUTO_PROBE hs_probe own = hs_probe_begin(p->session);
     hs_ref heap = hs_collected_heap(&own, "CollectedHeap");
     uint64_t start = hs_get(&own, heap, "_reserved._start");
@@ -51,10 +61,6 @@ static void end_list(lister *l) { hs_close_at(&l->pagemap); }
 
 static void add(lister *l, hs_page_runs *runs, uint64_t start, uint64_t end) {
     hs_add_page_run(&l->p->arena, runs, start, end, &l->p->error);
-}
-
-static bool is_z_heap(const hs_file_mapping *file) {
-    return file && file->is_shared && strstr(file->path, "java_heap");
 }
 
 /* It has a file's name, or had one, but no disk stands behind it. */
@@ -186,13 +192,26 @@ static void want_all_but_heap(lister *l, unsigned scope) {
         add(l, &l->touched, part->start, part->end);
 }
 
-static void want_all_of_heap(lister *l) {
+/* ZGC has no one reservation. Of the views of its heap, this takes the one that its regions name.
+ */
+static hs_page_runs heap_mappings(lister *l) {
     const hs_target *target = l->p->target;
-    HS_EACH (segment, &target->segments) {
-        const hs_file_mapping *file = hs_target_file(target, segment->start);
-        add(l, hs_is_anonymous(file) ? &l->touched : &l->whole,
-            hs_max(segment->start, l->heap.start), hs_min(segment->end, l->heap.end));
-    }
+    HS_AUTO_PROBE hs_probe own = hs_probe_begin(l->p->session);
+    const hs_heap *heap = hs_read_heap(&own);
+    hs_page_runs runs = {0};
+    HS_EACH (file, &target->files)
+        if (is_z_heap(file) && (!heap->size || file->start - heap->start < heap->size))
+            add(l, &runs, file->start, file->end);
+    if (!runs.count)
+        add(l, &runs, l->heap.start, l->heap.end);
+    return readable_parts(l, &runs, &(hs_page_runs){0});
+}
+
+static void want_all_of_heap(lister *l) {
+    hs_page_runs parts = heap_mappings(l);
+    HS_EACH (part, &parts)
+        add(l, hs_is_anonymous(hs_target_file(l->p->target, part->start)) ? &l->touched : &l->whole,
+            part->start, part->end);
 }
 
 /* False if the regions do not tell where all objects are. */
@@ -225,7 +244,7 @@ hs_copy_extents hs_list_free_heap(hs_probe *p, uint64_t *collections) {
     HS_AUTO_PROBE hs_probe own = hs_probe_begin(p->session);
     *collections = hs_read_heap(&own)->collections;
     hs_join_page_runs(&l.whole);
-    hs_page_runs parts = readable_parts(&l, &(hs_page_runs){&l.heap, 1}, &l.whole);
+    hs_page_runs all = heap_mappings(&l), parts = readable_parts(&l, &all, &l.whole);
     HS_EACH (part, &parts)
         HS_PUSH(p, &unused, (hs_copy_extent){part->start, part->end});
     return unused;
@@ -234,9 +253,8 @@ hs_copy_extents hs_list_free_heap(hs_probe *p, uint64_t *collections) {
 static void want_core_content(lister *l) {
     if (has_one_view(l->p))
         want_used_heap(l); /* which spares asking for each of its pages */
-    const struct hs_core_content *known = l->p->target->copy->core_content;
-    hs_snapshot_plan plan = known ? known->plan : hs_plan_snapshot(l->p);
-    HS_EACH (mapping, &plan)
+    const struct hs_core_content *content = l->p->target->copy->core_content;
+    HS_EACH (mapping, &content->plan)
         if (!mapping->first_view && (mapping->populated || mapping->keeping == HS_KEEP_ALL))
             add(l, mapping->keeping == HS_KEEP_ALL ? &l->whole : &l->touched, mapping->start,
                 mapping->start + mapping->stored);
@@ -284,7 +302,7 @@ hs_copy_extents hs_list_extents(hs_probe *p, unsigned scope) {
         want_all_but_heap(&l, scope);
     if ((scope & HS_USED_HEAP && !want_used_heap(&l)) || scope & HS_FREE_HEAP)
         want_all_of_heap(&l);
-    if (scope & HS_CORE_CONTENT)
+    if (scope & HS_CORE_CONTENT && copy->core_content)
         want_core_content(&l);
     return resolve(&l);
 }

@@ -53,7 +53,6 @@ static void drop_content(hs_target *target) {
     hs_arena_free(&copy->page_arena);
     hs_large_free(&copy->pool);
     copy->extents.count = copy->pool_size = copy->pool_used = copy->copied = 0;
-    copy->core_content = NULL;
     copy->pauses_left = 0;
     copy->has_missed = false;
     copy->state = HS_COPY_IDLE;

@@ -6,6 +6,7 @@ import warnings
 import pytest
 
 import hsprobe
+from hsprobe import _core
 from tests.harness import Core, Jdk, Jvm, cli
 from tests.harness.collectors import FLAGS, among, cases
 from tests.harness.every_command import Recorder, assert_same
@@ -40,6 +41,32 @@ def test_an_idle_jvm(jvm):
     assert "to copy" in cli(jvm, f"snapshot {core.path}").complete().errors
     assert of_workload(histogram_rows(cli(core, "heap histo --live").text), "Moments$L") == expected
     core.path.unlink()
+
+
+@pytest.mark.parametrize("then", ["chain 0", "gc"])
+def test_free_heap_that_is_used_again_before_the_pause(jvm, then, monkeypatch):
+    """Its garbage has been copied by then."""
+    for line in ("ballast 16", "drop", "gc"):
+        jvm.tell(line)
+    prepare, path = _core.prepare_copy, jvm.folder / "snapshot"
+
+    def prepare_and_allocate(*arguments):
+        prepare(*arguments)
+        jvm.tell("chain 30000")
+        jvm.tell(then)
+
+    with monkeypatch.context() as patch, hsprobe.attach(jvm.pid) as vm:
+        patch.setattr(_core, "prepare_copy", prepare_and_allocate)
+        vm.snapshot(path)
+    ours = cli(Core(path, jvm.jdk.tool("java")), "heap histo --live").text
+    path.unlink()
+    rows = (histogram_rows(each)["Moments$Link"] for each in (ours, jcmd_histogram(jvm)))
+    assert next(rows) == next(rows)
+
+
+def test_a_copy_for_good_has_all_of_the_heap(jvm):
+    with hsprobe.attach(jvm.pid) as vm, vm.at_one_moment() as copy:
+        assert copy.search(b"java/lang/String").problems == ()
 
 
 def test_a_busy_jvm(jvm):

@@ -51,6 +51,9 @@ public class Moments {
                         ballast.add(new byte[64 << 10]);
                     }
                     break;
+                case "drop":
+                    ballast.clear();
+                    break;
                 case "native":
                     long size = (long) count << 20, start = Workload.unsafe().allocateMemory(size);
                     Workload.unsafe().setMemory(start, size, (byte) 0x5a);
