@@ -20,7 +20,8 @@ typedef struct {
     enum { IN_MALLOC, IN_MEMORY, IN_FILE } place;
 } header;
 
-static atomic_uint_fast64_t bytes_in_memory;
+static atomic_uint_fast64_t bytes_in_memory, neighbour_growth;
+static atomic_int neighbour_pid;
 
 uint64_t hs_large_budget(hs_error *error) {
     const char *given = getenv("HSPROBE_MEMORY");
@@ -30,7 +31,13 @@ uint64_t hs_large_budget(hs_error *error) {
                          "HSPROBE_MEMORY must be a number of megabytes, such as 2048");
         return hs_min(strtoull(given, NULL, 10), UINT32_MAX) << MEGABYTE_SHIFT;
     }
-    return bytes_in_memory + hs_room_beside("", (hs_neighbour){0}) / 5 * 4;
+    hs_neighbour neighbour = {neighbour_pid, neighbour_growth};
+    return bytes_in_memory + hs_room_beside("", neighbour) / 5 * 4;
+}
+
+void hs_large_leave_room(int pid, uint64_t growth) {
+    neighbour_pid = pid;
+    neighbour_growth = growth;
 }
 
 static header *map_memory(uint64_t bytes, uint64_t budget) {

@@ -9,6 +9,8 @@
 /* The bytes that such arrays may have in memory, all together: $HSPROBE_MEMORY megabytes, or most
  * of what the machine and our cgroup have left. */
 uint64_t hs_large_budget(hs_error *error);
+/* From now on the budget leaves this much to a process that runs beside us. Zeros end that. */
+void hs_large_leave_room(int pid, uint64_t growth);
 
 /* NULL, with `error` set, on failure. */
 void *hs_large_new(uint64_t count, size_t size, uint64_t budget, hs_error *error);

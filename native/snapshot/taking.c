@@ -101,9 +101,9 @@ void hs_plan_copy(hs_probe *p, unsigned scope, hs_copy_plan *out) {
     if (scope & (HS_FREE_HEAP | HS_CORE_CONTENT))
         hs_choose_early_extents(p, &extents);
     uint64_t tables = out->bytes / PAGE_TABLE_SHARE;
-    out->room =
-        room_for(p, (hs_neighbour){.growth = out->bytes > SMALL_COPY ? hs_heap_growth(p) : 0,
-                                   .cost = tables + hs_shared_bytes_among(p, &extents)});
+    p->target->copy->heap_growth = out->bytes > SMALL_COPY ? hs_heap_growth(p) : 0;
+    out->room = room_for(p, (hs_neighbour){.growth = p->target->copy->heap_growth,
+                                           .cost = tables + hs_shared_bytes_among(p, &extents)});
     out->room -= hs_min(out->room, tables + 2 * (uint64_t)HUGE_PAGE);
     out->fits = with_margin(out->bytes) <= out->room;
     out->fits_file = fits_file(out->bytes);
@@ -283,6 +283,7 @@ static bool take(hs_probe *p) {
         return false;
     copy->fresh.count = 0;
     copy->state = HS_COPY_TAKEN;
+    hs_large_leave_room(p->target->living_tid, copy->heap_growth);
     hs_target_forget_pages(p->target);
     return true;
 }

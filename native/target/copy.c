@@ -51,6 +51,8 @@ static void drop_content(hs_target *target) {
     hs_copy *copy = target->copy;
     hs_map_free(&copy->pages);
     hs_arena_free(&copy->page_arena);
+    if (copy->pool)
+        hs_large_leave_room(0, 0);
     hs_large_free(&copy->pool);
     copy->extents.count = copy->pool_size = copy->pool_used = copy->copied = 0;
     copy->pauses_left = 0;

@@ -71,7 +71,8 @@ struct hs_copy {
     unsigned pauses_left;  /* of the work's own, for which the process is still held */
     hs_copy_extents early; /* of the free heap; see snapshot/early.h */
     uint64_t early_collections;
-    void *pool; /* from hs_large_new */
+    uint64_t heap_growth; /* that the process is left room for */
+    void *pool;           /* from hs_large_new */
     uint64_t pool_size, pool_used;
     uint64_t copied;         /* in the pause */
     hs_copy_extents extents; /* by address, disjoint */
