@@ -20,6 +20,7 @@ NOT_RUN = {
     r"layout extract": "it reads all of libjvm's DWARF, which takes long and has its own tests",
     r"code replay": "it takes a JVM in the middle of a compilation, and has its own tests",
     r"jvm (break|catch) ": "it needs a process that runs: see tests/matrix/test_breakpoints.py",
+    r"--max-pause 20ms": "it shows a refusal: see tests/integration/test_short_pauses.py",
 }
 # Spans that begin like a command of ours.
 NOT_OURS = {
