@@ -16,8 +16,31 @@ from hsprobe.errors import (
     UnavailableError,
     UnreadableError,
 )
-from hsprobe.opening import attach, current, open_core
-from hsprobe.vm import Vm
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from hsprobe.opening import attach, current, open_core
+    from hsprobe.vm import Vm
+else:
+    # On first use, so that the program can set Python up before the bulk is loaded.
+    def __getattr__(name):
+        if name in __all__:
+            from hsprobe import opening
+
+            return getattr(opening, name)
+        if name in _MODULES:
+            __import__(f"{__name__}.{name}")
+            return globals()[name]
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
+
+# Scripts reach these with no import of their own.
+_MODULES = (
+    "context files layout opening records runtime search shortage topics unpacking vm".split()
+)
 
 __all__ = [
     "CorruptError",

@@ -105,10 +105,14 @@ def _collect_fields(cls: type) -> dict[str, _Field]:
     fields: dict[str, _Field] = {}
     for base in cls.__mro__[:0:-1]:
         fields.update(vars(base).get("_field_options_", ()))
-    for name, annotation in vars(cls).get("__annotations__", {}).items():
-        given = getattr(cls, name, _Field)
-        if not isinstance(given, _Field):
-            given = _Field() if given is _Field else _Field(default=given)
+    body = vars(cls)
+    for name, annotation in body.get("__annotations__", {}).items():
+        given = body.get(name)
+        if name not in body:
+            inherited = fields.get(name, _Field())
+            given = _Field(default=inherited["default"]) if "default" in inherited else _Field()
+        elif not isinstance(given, _Field):
+            given = _Field(default=given)
         elif "default" in given:
             setattr(cls, name, given["default"])
         else:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import errno
-import gc
 import io
 import os
 import sys
@@ -166,6 +165,4 @@ def main() -> int:
     except Error as error:
         shell.say(str(error))
         return NO_ANSWER
-    finally:
-        gc.freeze()  # or Python would search everything for cycles as it exits
     return COMPLETE

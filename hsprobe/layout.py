@@ -137,8 +137,8 @@ class Layouts:
         self.load()
         return () if self.exact else _core.describe_fits(self._session).topics
 
-    def _supply(self, origin: str, text: bytes, *, exact: bool, parse_now: bool = True) -> None:
-        _core.supply_profile(self._session, os.fsencode(origin), text, exact, parse_now)
+    def _supply(self, origin: str, text: bytes, *, exact: bool) -> None:
+        _core.supply_profile(self._session, os.fsencode(origin), text, exact)
         self.exact = exact
 
     def _load_dwarf(self) -> str | None:
@@ -164,6 +164,6 @@ class Layouts:
         identity = _core.vm_identity(self._session)
         folder = bundled_folder(identity.architecture)
         for release in bundled_releases(identity.release, identity.architecture):
-            text = _read_bundled(os.path.join(folder, f"jdk{release}.layout"))
-            self._supply(f"bundled JDK {release} profile", text, exact=False, parse_now=False)
+            path = os.fsencode(os.path.join(folder, f"jdk{release}.layout"))
+            _core.supply_profile_file(self._session, f"bundled JDK {release} profile", path)
         return "bundled profiles, adapted and validated"

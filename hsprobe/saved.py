@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import stat
@@ -29,6 +28,8 @@ class Saved:
     def refuse(self, wanted: str) -> NoReturn:
         """Raise an InputError that says where this value is, and what belongs there."""
         kinds: dict[type, str] = {dict: "an object", list: "a list"}
+        import json
+
         found = kinds.get(type(self._value)) or f"{json.dumps(self._value):.40}"
         place = f"`{self._place}`" if self._place else "the document"
         raise InputError(f"{self._file}: {place} should be {wanted}, not {found}. {self._remedy}")
@@ -89,6 +90,8 @@ class Saved:
 
 def decode(data: bytes) -> str:
     """UTF-8, or UTF-16 as PowerShell's `>` writes it."""
+    import json
+
     return data.decode(json.detect_encoding(data), "replace")
 
 
@@ -117,6 +120,8 @@ def read_saved(name: str, remedy: str) -> bytes:
 
 
 def _parse(name: str, data: bytes, remedy: str) -> object:
+    import json
+
     try:
         return json.loads(data)
     except json.JSONDecodeError as error:

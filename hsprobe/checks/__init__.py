@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 import importlib
-import pkgutil
+import os
 from collections.abc import Iterable, Iterator, Sequence
 
 from hsprobe._dataclasses import dataclass, field
@@ -130,8 +130,9 @@ def rule(name: str, invariant: str = "", *, heap: bool = False) -> Callable[[Tes
 
 
 def all_rules() -> list[Rule]:
-    for module in pkgutil.iter_modules(__path__):
-        importlib.import_module(f"{__name__}.{module.name}")
+    for name in sorted(os.listdir(os.path.dirname(__file__))):  # pkgutil is slow to load
+        if name.endswith(".py") and name[0].isalpha():
+            importlib.import_module(f"{__name__}.{name.removesuffix('.py')}")
     load_scripts()
     return [_rules[name] for name in sorted(_rules)]
 

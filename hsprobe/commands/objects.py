@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import re
 import sys
 
 from hsprobe._dataclasses import dataclass
@@ -64,6 +63,8 @@ def summary(view: View) -> str:
     if view.kind == "box":
         return f"{name.removeprefix('java.lang.')} {java_value(view.value)}"
     if view.kind == "enum":  # a constant with a body has a numbered class of its own
+        import re
+
         return re.sub(r"\$\d+$", "", name) + f".{view.value}"
     if view.kind == "builder":
         return f"{name.removeprefix('java.lang.')} {cut_text(str(view.value), view.count or 0)}"

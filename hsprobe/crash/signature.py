@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from itertools import dropwhile
 
@@ -69,4 +68,6 @@ def signature_text(scene: Scene) -> str:
 
 
 def digest(text: str) -> str:
+    import hashlib  # it loads OpenSSL
+
     return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:DIGITS]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import time
 import warnings
 from collections import Counter
@@ -243,6 +242,7 @@ def write_dump(
     salvage: bool,
     force: bool,
 ) -> Dump:
+    import shutil
     import tempfile  # slow to import
 
     with output_file(path, force=force) as file:

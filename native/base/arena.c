@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { BLOCK_BYTES = 64 * 1024 };
+/* Blocks double up to the larger size, as many arenas hold next to nothing. */
+enum { FIRST_BLOCK_BYTES = 2 * 1024, BLOCK_BYTES = 64 * 1024 };
 
 struct hs_arena_block {
     hs_arena_block *next;
@@ -20,7 +21,8 @@ void *hs_arena_alloc(hs_arena *arena, size_t count, size_t size) {
     hs_arena_block *block = arena->blocks;
     if (!block || block->size - block->used < bytes) {
         bool alone = bytes > BLOCK_BYTES / 4;
-        size_t capacity = alone ? bytes : BLOCK_BYTES;
+        size_t usual = block ? hs_min(2 * block->size, BLOCK_BYTES) : FIRST_BLOCK_BYTES;
+        size_t capacity = alone ? bytes : hs_max(bytes, usual);
         block = calloc(1, sizeof *block + capacity);
         if (!block)
             return NULL;

@@ -117,3 +117,14 @@ void hs_jfr_read_usage(hs_probe *p, hs_jfr_usage *out) {
     out->recordings = hs_jfr_read_recordings(p);
     hs_recover_part(p, "the recordings");
 }
+
+void hs_jfr_fit_buffers(hs_probe *p) {
+    hs_jfr_event_buffers(p);
+    if (!hs_ok(p))
+        return;
+    hs_jfr_read_threads(p);
+    hs_recover_part(p, "the owners of the buffers");
+    hs_jfr_read_writer(p, &(hs_jfr_writer){0});
+    hs_recover_part(p, "the times of the events");
+    hs_jfr_constant_buffers(p);
+}

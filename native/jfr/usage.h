@@ -23,3 +23,5 @@ typedef struct {
 } hs_jfr_usage;
 
 void hs_jfr_read_usage(hs_probe *p, hs_jfr_usage *out);
+/* Has the same topics choose their profiles, and reads no event. */
+void hs_jfr_fit_buffers(hs_probe *p);

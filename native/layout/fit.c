@@ -6,6 +6,7 @@
 #include "cpu/architecture.h"
 #include "layout/profile.h"
 #include "layout/sources.h"
+#include "target/image.h"
 
 static const char *keep(hs_probe *p, hs_arena *arena, const char *text) {
     const char *copy = hs_arena_text(arena, text, strlen(text));
@@ -21,29 +22,48 @@ static bool is_for_target(hs_probe *p, const hs_profile *profile) {
                    profile->origin, profile->table.architecture, own);
 }
 
-bool hs_parse_candidate(hs_probe *p, hs_profile *profile) {
-    if (!profile->parsed)
-        profile->parsed =
-            hs_profile_parse(profile->text, profile->origin, &profile->table, &p->error) &&
-            is_for_target(p, profile);
+static bool parse(hs_probe *p, hs_profile *profile, const char *text) {
+    profile->parsed = hs_profile_parse(text, profile->origin, &profile->table, &p->error) &&
+                      is_for_target(p, profile);
     if (!profile->parsed)
         hs_table_free(&profile->table);
     return profile->parsed;
 }
 
-void hs_supply_profile(hs_probe *p, const char *origin, const char *text, bool exact,
-                       bool parse_now) {
-    hs_layout *layout = p->session->layout;
-    hs_profile *profile = hs_arena_alloc(&layout->arena, 1, sizeof *profile);
-    if (!profile) {
+bool hs_parse_candidate(hs_probe *p, hs_profile *profile) {
+    if (profile->parsed)
+        return true;
+    HS_AUTO_IMAGE hs_image *file = hs_image_open(profile->path, &p->error);
+    HS_AUTO_FREE char *text = file ? strndup((const char *)file->bytes, file->size) : NULL;
+    return file && (text || hs_error_no_memory(&p->error)) && parse(p, profile, text);
+}
+
+static hs_profile *new_profile(hs_probe *p, const char *origin) {
+    hs_arena *arena = &p->session->layout->arena;
+    hs_profile *profile = hs_arena_alloc(arena, 1, sizeof *profile);
+    if (profile)
+        profile->origin = keep(p, arena, origin);
+    else
         hs_error_no_memory(&p->error);
+    return profile;
+}
+
+void hs_supply_profile(hs_probe *p, const char *origin, const char *text, bool exact) {
+    hs_layout *layout = p->session->layout;
+    hs_profile *profile = new_profile(p, origin);
+    if (!profile || !parse(p, profile, text))
         return;
-    }
-    profile->origin = keep(p, &layout->arena, origin);
-    profile->text = keep(p, &layout->arena, text);
     profile->exact = exact;
-    if (!parse_now || hs_parse_candidate(p, profile))
-        HS_VEC_PUSH(&layout->arena, &p->error, &layout->profiles, profile);
+    HS_VEC_PUSH(&layout->arena, &p->error, &layout->profiles, profile);
+}
+
+void hs_supply_profile_file(hs_probe *p, const char *origin, const char *path) {
+    hs_layout *layout = p->session->layout;
+    hs_profile *profile = new_profile(p, origin);
+    if (!profile)
+        return;
+    profile->path = keep(p, &layout->arena, path);
+    HS_VEC_PUSH(&layout->arena, &p->error, &layout->profiles, profile);
 }
 
 bool hs_profiles_supplied(hs_probe *p) {

@@ -48,9 +48,9 @@ bool hs_profile_size_agrees(hs_probe *p, const char *type);
  * False, and no change, if they disagree. */
 bool hs_derive_from_neighbours(hs_probe *p, const char *type, const char *name);
 
-/* Add a candidate. One that is not parsed at once is parsed when first tried. */
-void hs_supply_profile(hs_probe *p, const char *origin, const char *text, bool exact,
-                       bool parse_now);
+/* Add a candidate. A file is read when it is first tried. */
+void hs_supply_profile(hs_probe *p, const char *origin, const char *text, bool exact);
+void hs_supply_profile_file(hs_probe *p, const char *origin, const char *path);
 /* Sets HS_NEEDS_LAYOUT if false. */
 bool hs_profiles_supplied(hs_probe *p);
 /* False, with the cause and the remedy as the error, if libjvm's .symtab cannot be had. */

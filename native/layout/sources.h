@@ -5,8 +5,9 @@
 #include "layout/table.h"
 
 typedef struct {
-    const char *origin, *text;
-    bool exact; /* made from this very libjvm's DWARF */
+    const char *origin;
+    const char *path; /* of one that is read when it is first tried */
+    bool exact;       /* made from this very libjvm's DWARF */
     bool parsed;
     hs_table table;
 } hs_profile;

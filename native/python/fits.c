@@ -26,9 +26,9 @@ static void walk(hs_probe *p, int walker) {
     else if (walker == BARRIERS)
         hs_fit_barriers(p);
     else if (walker == REFERENCES)
-        hs_read_discovered(p, &(hs_discovered){0});
+        hs_read_discovered(p, &(hs_discovered){.without_lists = true});
     else
-        hs_jfr_read_usage(p, &(hs_jfr_usage){0});
+        hs_jfr_fit_buffers(p);
 }
 
 static void choose_fits(hs_probe *p, hs_described_fits *out) {

@@ -86,20 +86,31 @@ static PyObject *find_supplement(PyObject *module, PyObject *arguments) {
 }
 
 typedef struct {
-    const char *origin, *text;
-    int exact, parse_now;
+    const char *origin, *text, *path;
+    int exact;
 } candidate;
 
 static void supply(hs_probe *p, const void *request, void *result) {
     const candidate *profile = request;
-    hs_supply_profile(p, profile->origin, profile->text, profile->exact, profile->parse_now);
+    if (profile->path)
+        hs_supply_profile_file(p, profile->origin, profile->path);
+    else
+        hs_supply_profile(p, profile->origin, profile->text, profile->exact);
 }
 
 static PyObject *supply_profile(PyObject *module, PyObject *arguments) {
     PyObject *session;
-    candidate profile;
-    if (!PyArg_ParseTuple(arguments, "Oyypp", &session, &profile.origin, &profile.text,
-                          &profile.exact, &profile.parse_now))
+    candidate profile = {0};
+    if (!PyArg_ParseTuple(arguments, "Oyyp", &session, &profile.origin, &profile.text,
+                          &profile.exact))
+        return NULL;
+    return hs_py_run_unpaused(session, supply, &profile, NULL);
+}
+
+static PyObject *supply_profile_file(PyObject *module, PyObject *arguments) {
+    PyObject *session;
+    candidate profile = {0};
+    if (!PyArg_ParseTuple(arguments, "Osy", &session, &profile.origin, &profile.path))
         return NULL;
     return hs_py_run_unpaused(session, supply, &profile, NULL);
 }
@@ -131,4 +142,5 @@ static PyObject *describe_type(PyObject *module, PyObject *arguments) {
 HS_PY_FUNCTIONS({"describe_type", describe_type, METH_VARARGS, NULL},
                 {"find_debug_info", find_debug_info, METH_VARARGS, NULL},
                 {"find_supplement", find_supplement, METH_VARARGS, NULL},
-                {"supply_profile", supply_profile, METH_VARARGS, NULL})
+                {"supply_profile", supply_profile, METH_VARARGS, NULL},
+                {"supply_profile_file", supply_profile_file, METH_VARARGS, NULL})

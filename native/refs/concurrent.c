@@ -43,13 +43,13 @@ static bool is_of_type(hs_probe *p, uint64_t address, const void *type) {
     return hs_u64(p, address) == hs_vtable(p, type);
 }
 
-static bool points_to_type(hs_probe *p, uint64_t address, const void *type) {
-    return is_of_type(p, hs_u64(p, address), type);
+static bool points_to_type(hs_probe *p, uint64_t address, const void *vtable) {
+    return hs_u64(p, hs_u64(p, address)) == *(const uint64_t *)vtable;
 }
 
 static uint64_t held_by(hs_probe *p, uint64_t owner, uint64_t size, const char *type) {
-    uint64_t offset =
-        hs_vtable(p, type) ? hs_scan_words(p, owner, size, points_to_type, type) : HS_UNKNOWN;
+    uint64_t vtable = hs_vtable(p, type);
+    uint64_t offset = vtable ? hs_scan_words(p, owner, size, points_to_type, &vtable) : HS_UNKNOWN;
     return offset == HS_UNKNOWN ? 0 : hs_u64(p, owner + offset);
 }
 
@@ -99,7 +99,7 @@ void hs_read_shenandoah_processors(hs_probe *p, hs_discovered *out) {
     HS_WITH_FIT(p, &TOPIC);
     find_shenandoah(p, out);
     HS_EACH (processor, &out->processors)
-        for (uint64_t i = 0; i < processor->max_degree && hs_ok(p); i++)
+        for (uint64_t i = 0; i < processor->max_degree && hs_ok(p) && !out->without_lists; i++)
             read_mixed_list(p, processor, i,
                             hs_member(p, worker_of(p, processor, i), "_discovered_list").address);
 }
@@ -130,7 +130,7 @@ void hs_read_z_processor(hs_probe *p, hs_discovered *out) {
         begin(p, hs_z_is_generational(p) ? "old" : "marking", address,
               only_concurrent ? hs_flag_value(p, "ConcGCThreads", 1) : most_workers(p));
     uint64_t first = hs_u64(p, address + values + HS_Z_COUNTERS_BEFORE_LIST * HS_WORD);
-    for (uint64_t i = 0; i < processor.max_degree && hs_ok(p); i++)
+    for (uint64_t i = 0; i < processor.max_degree && hs_ok(p) && !out->without_lists; i++)
         read_mixed_list(p, &processor, i, first + i * HS_Z_WORKER_STRIDE);
     HS_PUSH(p, &out->processors, processor);
 }

@@ -73,7 +73,8 @@ static void read_shared_processors(hs_probe *p, hs_discovered *out) {
     HS_WITH_FIT(p, &TOPIC);
     find_processors(p, out);
     HS_EACH (processor, &out->processors) {
-        read_processor(p, processor);
+        if (!out->without_lists)
+            read_processor(p, processor);
         hs_recover(p, "the lists of the %s reference processor", processor->name);
     }
 }

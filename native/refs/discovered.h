@@ -23,6 +23,7 @@ typedef struct {
 
 typedef struct {
     HS_VEC(hs_processor) processors;
+    bool without_lists; /* set beforehand, to have only the layout chosen */
 } hs_discovered;
 
 void hs_read_discovered(hs_probe *p, hs_discovered *out);

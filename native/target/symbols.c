@@ -9,8 +9,8 @@ char *__cxa_demangle(const char *name, char *buffer, size_t *length, int *status
 
 enum { LONGEST_MANGLED_NAME = 4096 }; /* the demangler recurses on the stack */
 enum { ENTRIES_PER_BUCKET = 4 };
-/* Names that agree so far are those of templates, which nobody looks up. */
-enum { HASHED_BYTES = 32 };
+/* Most names are longer, and of those that get looked up few agree so far. */
+enum { HASHED_BYTES = 24 };
 
 void hs_symbols_take(hs_symbols *symbols, const Elf64_Sym *entries, size_t count,
                      const char *strings, size_t size) {

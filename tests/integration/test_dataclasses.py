@@ -27,6 +27,7 @@ class Base:
 
 @dataclass(frozen=True)
 class Wide(Base):
+    size: float
     hidden: bytes = field(default=b"", repr=False, compare=False)
     items: tuple = field(default_factory=tuple)
     double: int = field(init=False)

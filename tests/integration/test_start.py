@@ -26,7 +26,7 @@ def core():
 def test_what_a_command_imports(core, line):
     """Without `site`, as this machine's packages may import anything."""
     script = (
-        "import sys, hsprobe.cli; s = hsprobe.cli.main(); print(s, *sys.modules, file=sys.stderr)"
+        "import sys, hsprobe.__main__ as m; s = m.main(); print(s, *sys.modules, file=sys.stderr)"
     )
     command = [sys.executable, "-S", "-c", script, "--core", core.path, *line.split()]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=TIMEOUT)
@@ -35,3 +35,10 @@ def test_what_a_command_imports(core, line):
     assert SLOW & set(modules) == set()
     own = [name for name in modules if name.startswith("hsprobe")]
     assert len(own) <= OWN_MODULES[line], own
+
+
+def test_a_plain_import_leads_to_the_api():
+    names = "Vm, open_core, attach, current, records.to_json, opening.debugger_vm, vm.Vm"
+    script = "import hsprobe; " + "; ".join(f"hsprobe.{name}" for name in names.split(", "))
+    script += "; assert {*hsprobe.__all__} <= {*dir(hsprobe)} and not hasattr(hsprobe, 'other')"
+    subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True, timeout=TIMEOUT)

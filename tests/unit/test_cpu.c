@@ -185,7 +185,7 @@ static const char *refusal_of(const char *first_line, const char *architecture) 
     hs_probe *p = fake_probe(BASE, NULL, 0);
     row = (hs_architecture){.name = architecture};
     p->target->architecture = &row;
-    hs_supply_profile(p, "given", hs_format(p, "%s\nend\n", first_line), false, true);
+    hs_supply_profile(p, "given", hs_format(p, "%s\nend\n", first_line), false);
     return p->error.message;
 }
 

@@ -14,8 +14,7 @@ static hs_probe *begin(const char *vmstructs) {
 }
 
 static void supply(hs_probe *p, const char *origin, const char *layouts, bool exact) {
-    hs_supply_profile(p, origin, hs_format(p, "hsprobe-layout 1\n%s\nend\n", layouts), exact,
-                      false);
+    hs_supply_profile(p, origin, hs_format(p, "hsprobe-layout 1\n%s\nend\n", layouts), exact);
 }
 
 static void supply_offset(hs_probe *p, const char *origin, int offset, bool exact) {
@@ -49,7 +48,7 @@ START_TEST(the_first_profile_to_pass_is_kept_and_the_others_leave_nothing) {
     supply(p, "lacking", "type 32 A", false);
     supply_offset(p, "wrong", 8, false);
     supply_offset(p, "right", 16, false);
-    supply(p, "never parsed", "nonsense", false);
+    hs_supply_profile_file(p, "never read", "/no/such/profile");
     ck_assert_uint_eq(magic_offset(p, &PICKY), 16);
     ck_assert_uint_eq(magic_offset(p, &PICKY), 16);
     ASSERT_WHOLE(p);

@@ -119,7 +119,7 @@ START_TEST(a_damaged_list_or_processor_spares_the_others) {
                       "field 8 1 _discovering_refs bool\nfield 16 4 _num_queues uint\n"
                       "field 20 4 _max_num_queues uint\n"
                       "field 24 8 _discovered_refs DiscoveredList*\nend",
-                      false, true);
+                      false);
     uint64_t lists = add_processor("PSScavenge::_ref_processor", QUEUES);
     add_processor("PSParallelCompact::_ref_processor", UINT32_MAX);
     uint64_t weak = lists + 3 * LIST_BYTES, phantom = lists + 6 * LIST_BYTES;
