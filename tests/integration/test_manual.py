@@ -128,7 +128,7 @@ def answer_to(line, samples, folder):
 @pytest.mark.parametrize("line", LINES, ids=lambda line: f"{line.page}: {str(line)[:70]}")
 def test_a_command_line_gives_an_answer(line, samples, tmp_path):
     if any(re.search(pattern, str(line)) for pattern in NOT_RUN):
-        Shell.grammar.parse(line.words)
+        Shell.grammar.parse([PLACEHOLDERS.get(word, word) for word in line.words])
         return
     answer = answer_to(line, samples, tmp_path)
     assert answer.status in (0, 3) and answer.text.strip(), f"{line}\n{answer}"
