@@ -162,12 +162,10 @@ static void want_file(lister *l, const hs_segment *segment, const hs_file_mappin
     if (file->is_shared ? size <= LARGEST_SHARED_FILE || (is_all && is_shared_memory(file))
                         : is_written && size <= LARGEST_WHOLE_FILE)
         add_beside_heap(l, &l->whole, segment);
-    else if (is_written && (!file->is_shared || (is_all && !l->p->target->copy->is_long_work)))
-        add_beside_heap(l, &l->touched, segment);
     else if (is_all && file->is_shared && l->p->target->copy->is_long_work)
         add_hole(l, segment->start, segment->end, HS_EXTENT_UNPOPULATED);
-    /* A library's constants can be read later, but this copy should outlast the process. */
-    else if (is_all && !file->is_shared)
+    /* A library's constants can be read later, but a copy of all should outlast the process. */
+    else if (file->is_shared ? is_written && is_all : is_written || is_all)
         add_beside_heap(l, &l->touched, segment);
 }
 
