@@ -110,6 +110,7 @@ def test_the_pause_is_reported(jvm, tmp_path):
 def test_a_command_that_needs_no_heap_copies_none(system_jdk):
     with start(system_jdk, "-Xmx400m", "-XX:NativeMemoryTracking=summary") as jvm:
         jvm.tell("ballast 300")
+        jvm.tell("gc")  # which ends the concurrent cycle, whose pauses would need the heap
         for line in ("info", "nmt summary", "threads --no-heap", "bt --all"):
             assert cli(jvm, f"{line} --json").json["jvm_pause"]["copied_bytes"] < 300 << 20, line
 
