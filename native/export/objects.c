@@ -8,9 +8,9 @@ enum { INSTANCE_HEADER = 25, OBJECT_ARRAY_HEADER = 25, PRIMITIVE_ARRAY_HEADER = 
 enum { ELEMENTS_PER_READ = HS_WINDOW_BYTES / HS_ID };
 
 uint8_t hs_hprof_type(char letter) {
-    static const char LETTERS[] = "ZCFDBSIJ";
-    const char *found = letter ? strchr(LETTERS, letter) : NULL;
-    return found ? (uint8_t)(4 + found - LETTERS) : 2;
+    static const uint8_t TYPES[256] = {
+        ['Z'] = 4, ['C'] = 5, ['F'] = 6, ['D'] = 7, ['B'] = 8, ['S'] = 9, ['I'] = 10, ['J'] = 11};
+    return TYPES[(uint8_t)letter] ? TYPES[(uint8_t)letter] : 2;
 }
 
 uint8_t hs_hprof_size(char letter) {
@@ -40,18 +40,25 @@ static void flush(hs_segments *out, hs_error *error) {
     hs_block_flush(&out->block, error);
 }
 
-void hs_segment_end(hs_segments *out, hs_error *error) {
+static void close_segment(hs_segments *out) {
     hs_block *block = &out->block;
     if (block->next == block->bytes)
         return;
     uint32_t length = htobe32((uint32_t)(block->next - block->bytes - HS_RECORD_HEADER));
     memcpy(block->bytes + HS_RECORD_HEADER - sizeof length, &length, sizeof length);
-    flush(out, error);
+    check_ids(out);
+}
+
+void hs_segment_end(hs_segments *out, hs_error *error) {
+    close_segment(out);
+    hs_block_flush(&out->block, error);
 }
 
 void hs_segment_reserve(hs_segments *out, size_t size, hs_error *error) {
-    if (hs_block_room(&out->block) < size)
-        hs_segment_end(out, error);
+    if (hs_block_room(&out->block) < size) {
+        close_segment(out);
+        hs_block_hand_in(&out->block, error);
+    }
     if (out->block.next == out->block.bytes)
         hs_begin_record(&out->block, SEGMENT, 0);
 }

@@ -17,15 +17,15 @@ hs_sink hs_sink_for(int fd, bool gzip) {
 }
 
 bool hs_block_open(hs_block *block, hs_sink *sink, hs_error *error) {
-    unsigned char *bytes = malloc(HS_BLOCK_BYTES + SLACK + (sink->gzip ? PACKED_BYTES : 0));
-    *block = (hs_block){sink, bytes, bytes, bytes ? bytes + HS_BLOCK_BYTES + SLACK : NULL};
-    return bytes || hs_error_no_memory(error);
+    unsigned char *bytes = malloc(HS_BLOCK_BYTES + SLACK);
+    *block = (hs_block){sink, bytes, bytes, malloc(PACKED_BYTES)};
+    return (bytes && block->spare) || hs_error_no_memory(error);
 }
 
 static size_t pack(hs_block *block, size_t size, hs_error *error) {
     z_stream stream = {.next_in = block->bytes,
                        .avail_in = (uInt)size,
-                       .next_out = block->packed,
+                       .next_out = block->spare,
                        .avail_out = PACKED_BYTES};
     if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
@@ -47,14 +47,7 @@ void hs_sink_end(hs_sink *sink, hs_error *error) {
         hs_error_set(error, HS_BAD_INPUT, "cannot write the dump: %s", strerror(errno));
 }
 
-void hs_block_flush(hs_block *block, hs_error *error) {
-    hs_sink *sink = block->sink;
-    size_t plain = (size_t)(block->next - block->bytes);
-    size_t size = sink->gzip && plain ? pack(block, plain, error) : plain;
-    const unsigned char *bytes = sink->gzip ? block->packed : block->bytes;
-    block->next = block->bytes;
-    pthread_mutex_lock(&sink->lock);
-    sink->bytes += plain;
+static void write_out(hs_sink *sink, const unsigned char *bytes, size_t size, hs_error *error) {
     claim_room(sink, size);
     for (size_t done = 0; done < size;) {
         ssize_t written = write(sink->fd, bytes + done, size - done);
@@ -65,10 +58,38 @@ void hs_block_flush(hs_block *block, hs_error *error) {
         }
         done += written > 0 ? (size_t)written : 0;
     }
+}
+
+void hs_block_flush(hs_block *block, hs_error *error) {
+    hs_sink *sink = block->sink;
+    size_t plain = (size_t)(block->next - block->bytes);
+    size_t size = sink->gzip && plain ? pack(block, plain, error) : plain;
+    pthread_mutex_lock(&sink->lock);
+    sink->bytes += block->waiting + plain;
+    write_out(sink, block->spare, block->waiting, error);
+    write_out(sink, sink->gzip ? block->spare : block->bytes, size, error);
     pthread_mutex_unlock(&sink->lock);
+    block->next = block->bytes;
+    block->waiting = 0;
+}
+
+void hs_block_hand_in(hs_block *block, hs_error *error) {
+    hs_sink *sink = block->sink;
+    if (sink->gzip || block->waiting) {
+        hs_block_flush(block, error);
+    } else if (pthread_mutex_trylock(&sink->lock) == 0) {
+        hs_block_flush(block, error);
+        pthread_mutex_unlock(&sink->lock);
+    } else {
+        unsigned char *full = block->bytes;
+        block->waiting = (size_t)(block->next - full);
+        block->bytes = block->next = block->spare;
+        block->spare = full;
+    }
 }
 
 void hs_block_close(hs_block *block) {
     free(block->bytes);
+    free(block->spare);
     *block = (hs_block){0};
 }

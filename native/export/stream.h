@@ -21,7 +21,8 @@ typedef struct {
 typedef struct {
     hs_sink *sink;
     unsigned char *bytes, *next; /* room for HS_BLOCK_BYTES */
-    unsigned char *packed;
+    unsigned char *spare;        /* for gzip's output, or else to take turns with `bytes` */
+    size_t waiting;              /* bytes in it that are not written yet */
 } hs_block;
 
 /* `fd` is an empty file. */
@@ -31,6 +32,8 @@ void hs_sink_end(hs_sink *sink, hs_error *error);
 bool hs_block_open(hs_block *block, hs_sink *sink, hs_error *error);
 /* Writes what the block holds, as a gzip member of its own, and empties it. */
 void hs_block_flush(hs_block *block, hs_error *error);
+/* The same, but rather than wait for another thread, it may leave that to the next flush. */
+void hs_block_hand_in(hs_block *block, hs_error *error);
 void hs_block_close(hs_block *block);
 
 static inline size_t hs_block_room(const hs_block *block) {

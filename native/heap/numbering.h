@@ -52,6 +52,7 @@ static inline bool hs_is_marked(const hs_numbering *numbering, uint64_t address)
 
 /* Lets several threads mark objects that come mostly in order. Zero is the state to start from. */
 typedef struct {
+    uint64_t start, size; /* of the addresses that `bits` stand for */
     uint64_t word, bits;
 } hs_pending_marks;
 
@@ -61,17 +62,17 @@ static inline void hs_flush_marks(const hs_numbering *numbering, hs_pending_mark
     pending->bits = 0;
 }
 
-/* False where no object can start. The mark shows after hs_flush_marks. */
-static inline bool hs_add_mark(const hs_numbering *numbering, hs_pending_marks *pending,
+/* The address is aligned. Its mark shows after hs_flush_marks, if it lies in a granule. */
+static inline void hs_add_mark(const hs_numbering *numbering, hs_pending_marks *pending,
                                uint64_t address) {
-    uint64_t bit = hs_bit_of(numbering, address);
-    if (bit == HS_UNKNOWN)
-        return false;
-    if (bit / 64 != pending->word)
+    if (address - pending->start >= pending->size) {
+        uint64_t bit = hs_bit_of(numbering, address), size = UINT64_C(64) << numbering->unit_shift;
+        if (bit == HS_UNKNOWN)
+            return;
         hs_flush_marks(numbering, pending);
-    pending->word = bit / 64;
-    pending->bits |= UINT64_C(1) << bit % 64;
-    return true;
+        *pending = (hs_pending_marks){address & -size, size, bit / 64};
+    }
+    pending->bits |= UINT64_C(1) << ((address - pending->start) >> numbering->unit_shift);
 }
 
 static inline uint64_t hs_address_of_bit(const hs_numbering *numbering, uint64_t bit) {
