@@ -14,6 +14,8 @@
 #include "base/sparse.h"
 
 enum { SMALL = 1 << 16, MEGABYTE_SHIFT = 20, MOVED_AT_ONCE = 16 << 20 };
+/* No more than Python takes. A small heap then needs no temporary file, whatever the shortage. */
+enum { SMALLEST_BUDGET = 16 << 20 };
 
 typedef struct {
     _Alignas(64) uint64_t bytes; /* with this header */
@@ -32,7 +34,7 @@ uint64_t hs_large_budget(hs_error *error) {
         return hs_min(strtoull(given, NULL, 10), UINT32_MAX) << MEGABYTE_SHIFT;
     }
     hs_neighbour neighbour = {neighbour_pid, neighbour_growth};
-    return bytes_in_memory + hs_room_beside("", neighbour) / 5 * 4;
+    return hs_max(bytes_in_memory + hs_room_beside("", neighbour) / 5 * 4, SMALLEST_BUDGET);
 }
 
 void hs_large_leave_room(int pid, uint64_t growth) {

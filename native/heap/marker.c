@@ -21,6 +21,7 @@ struct hs_marked_class {
     uint8_t kind, log_element_size;
     bool has_class_edge;
     hs_class_tally tally;
+    hs_marked_class *earlier;
 };
 
 void hs_marker_begin(hs_marker *m, hs_marking_state *shared, size_t worker) {
@@ -51,9 +52,8 @@ static void hand_over(hs_marker *m, hs_address_set *own, hs_address_set *all) {
 }
 
 void hs_marker_end(hs_marker *m) {
-    for (uint64_t i = 0; m->classes && i <= UINT64_MAX >> m->class_shift; i++)
-        if (m->classes[i].bits)
-            add_tally(m, m->classes[i].index, m->classes[i].tally);
+    for (const hs_marked_class *class = m->last_class; class; class = class->earlier)
+        add_tally(m, class->index, class->tally);
     hand_over(m, &m->damaged, m->shared->findings.damaged);
     hand_over(m, &m->holders_of_young, m->shared->findings.holders_of_young);
     hs_large_free(&m->classes);
@@ -202,9 +202,16 @@ static void learn_class(hs_marker *m, const hs_shape *shape, const hs_oop_map *m
     for (uint32_t i = 0; map && i < map->count; i++)
         if (map->offsets[i] + (uint64_t)m->scanner->reader->model.reference_size > shape->size)
             return;
-    *class = (hs_marked_class){
-        shape->bits, map ? map->offsets : NULL, map ? map->count : 0, shape->size, shape->index,
-        shape->kind, shape->log_element_size,   map && map->mirror};
+    *class = (hs_marked_class){shape->bits,
+                               map ? map->offsets : NULL,
+                               map ? map->count : 0,
+                               shape->size,
+                               shape->index,
+                               shape->kind,
+                               shape->log_element_size,
+                               map && map->mirror,
+                               .earlier = m->last_class};
+    m->last_class = class;
 }
 
 static void defer_elements(hs_marker *m, hs_object *array) {

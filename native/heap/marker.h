@@ -44,6 +44,7 @@ typedef struct {
     uint64_t hops[HS_MAX_HOPS]; /* a ring of bits */
 
     hs_marked_class *classes; /* a hash table, by the bits of a header */
+    hs_marked_class *last_class; /* that was entered */
     unsigned class_shift;
     uint32_t *queue; /* of the units in the granule at hand that are marked and not scanned */
     size_t queued;

@@ -21,8 +21,13 @@ static void list_granules(hs_probe *p, const hs_heap *heap, hs_numbering *out) {
         uint64_t used =
             hs_min(hs_max(region->used, region->top - region->start), region->end - region->start);
         uint64_t offset = region->start - heap->start;
-        if (!used || offset >= heap->size || used > heap->size - offset || !hs_ok(p))
+        if (!used || !hs_ok(p))
             continue;
+        if (offset >= heap->size || used > heap->size - offset) {
+            hs_add_problem(p, hs_format(p, "the references into region %" PRIu64, region->index),
+                           "it lies outside the heap's reservation", region->start);
+            continue;
+        }
         uint8_t contents = contents_of(heap, region);
         if (region->start < next)
             out->contents.items[out->contents.count - 1] |= contents;
