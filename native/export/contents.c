@@ -1,6 +1,10 @@
 #include "export/contents.h"
 
+#include "base/limits.h"
 #include "heap/walk.h"
+
+/* Two parts, and the pages that are written meanwhile, have to stay in memory together. */
+enum { PARTS_IN_BUDGET = 4 };
 
 typedef struct {
     _Alignas(64) const hs_dumped_class *classes;
@@ -40,24 +44,112 @@ static void drop_dead_classes(hs_probe *p, hs_dumped_class *dumped, const hs_hea
             dumped[i].id = 0;
 }
 
-void hs_choose_contents(hs_probe *p, bool only_live, hs_dumped_class *classes, hs_numbering *ids) {
-    hs_walk walk = {"Listing objects", note_object, {0}, hs_walker_count(p), only_live};
-    const hs_heap_trace *trace = hs_trace_for(p, &walk);
-    *ids = hs_blank_marks(p);
+static lister new_lister(hs_probe *p, const hs_dump_contents *contents) {
+    return (lister){contents->classes,
+                    (uint32_t)hs_static_value(p, "java_lang_Class::_klass_offset"),
+                    contents->ids.defined};
+}
+
+static void list_objects(hs_probe *p, hs_dump_contents *contents, hs_walk walk) {
     lister listers[HS_MAX_WALKERS];
-    uint64_t mirror_class_offset = (uint32_t)hs_static_value(p, "java_lang_Class::_klass_offset");
+    walk.visit = note_object;
+    walk.context_count = hs_walker_count(p);
     for (size_t i = 0; i < walk.context_count; i++) {
-        listers[i] = (lister){classes, mirror_class_offset, *ids};
+        listers[i] = new_lister(p, contents);
         walk.contexts[i] = &listers[i];
     }
-    if (!hs_ok(p))
-        return;
     hs_walk_heap(p, &walk);
-    if (trace)
+    for (size_t i = 0; i < walk.context_count; i++)
+        hs_flush_marks(&contents->ids.defined, &listers[i].pending);
+}
+
+static void list_part(hs_probe *p, hs_dump_contents *contents, const char *task) {
+    const hs_heap *heap = hs_read_heap(p);
+    uint64_t start = contents->ids.listed_below, end = UINT64_MAX, bytes = 0;
+    HS_EACH (region, &heap->regions) {
+        if (bytes > contents->part_bytes && region->top > region->start) {
+            end = region->start;
+            break;
+        }
+        bytes += region->start >= start ? region->top - region->start : 0;
+    }
+    list_objects(p, contents, (hs_walk){task, .part = {start, end}});
+    contents->ids.listed_below = end;
+}
+
+typedef struct {
+    hs_probe *probe;
+    hs_reader *reader;
+    lister own;
+} pruner;
+
+/* The trace has reported those that are damaged. */
+static bool unmark_without_record(void *context, uint64_t address) {
+    const pruner *at = context;
+    hs_object object;
+    uint64_t bit = hs_bit_of(&at->own.ids, address);
+    if (!hs_read_object(at->reader, address, &object) || !object.shape->loaded ||
+        !hs_fits_in_region(hs_read_heap(at->probe), &object) ||
+        !hs_has_object_record(at->own.classes, at->own.mirror_class_offset, at->reader, &object))
+        at->own.ids.marks[bit / HS_WORD_BITS] &= ~(UINT64_C(1) << bit % HS_WORD_BITS);
+    at->reader->error.status = HS_OK;
+    return hs_tick(at->probe);
+}
+
+/* The marks are the list already, unless a damaged class takes its objects with it. */
+static void list_traced(hs_probe *p, hs_dump_contents *contents, hs_walk walk,
+                        const hs_heap_trace *trace) {
+    const hs_numbering *defined = &contents->ids.defined;
+    for (size_t i = 0, count = hs_classes(p)->count; i < count; i++)
+        if (!contents->classes[i].id && trace->classes[i].instances) {
+            list_objects(p, contents, walk);
+            return;
+        }
+    memcpy(defined->marks, trace->reached.marks, defined->word_count * sizeof *defined->marks);
+    HS_AUTO_READER hs_reader *reader = hs_reader_new(p);
+    pruner each = {p, reader, new_lister(p, contents)};
+    for (; trace && hs_ok(p); trace = trace->before)
+        hs_address_set_each(&trace->unusual, unmark_without_record, &each, &p->error);
+}
+
+void hs_choose_contents(hs_probe *p, bool only_live, bool at_once, hs_dumped_class *classes,
+                        hs_dump_contents *out) {
+    hs_walk walk = {"Listing objects", .only_live = only_live};
+    const hs_heap_trace *trace = hs_trace_for(p, &walk);
+    uint64_t budget = hs_large_budget(&p->error);
+    /* In a collection, a copy is listed where its original lies. */
+    *out =
+        (hs_dump_contents){classes,
+                           {hs_heap_granules(p)},
+                           at_once || hs_is_collecting(p) ? UINT64_MAX : budget / PARTS_IN_BUDGET};
+    hs_numbering *defined = &out->ids.defined;
+    if (!(defined->marks = hs_large_new(2 * defined->word_count, HS_WORD, budget, &p->error)))
+        return;
+    if (trace) {
+        list_traced(p, out, walk, trace);
         drop_dead_classes(p, classes, trace);
+        out->ids.listed_below = UINT64_MAX;
+    } else {
+        list_part(p, out, walk.task);
+    }
+    hs_pending_marks pending = {0};
     for (size_t i = 0, count = hs_classes(p)->count; i < count; i++)
         if (classes[i].id)
-            hs_add_mark(ids, &listers->pending, classes[i].id);
-    for (size_t i = 0; i < walk.context_count; i++)
-        hs_flush_marks(ids, &listers[i].pending);
+            hs_add_mark(defined, &pending, classes[i].id);
+    hs_flush_marks(defined, &pending);
+}
+
+uint64_t hs_list_further(hs_probe *p, hs_dump_contents *contents) {
+    uint64_t ready = contents->ids.listed_below;
+    if (ready != UINT64_MAX)
+        list_part(p, contents, NULL);
+    return contents->ids.listed_below == UINT64_MAX ? UINT64_MAX : ready;
+}
+
+bool hs_was_trust_right(const hs_dump_contents *contents) {
+    const hs_numbering *defined = &contents->ids.defined;
+    uint64_t undefined = 0;
+    for (uint64_t word = 0; word < defined->word_count; word++)
+        undefined |= defined->marks[defined->word_count + word] & ~defined->marks[word];
+    return !undefined;
 }

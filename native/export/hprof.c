@@ -12,6 +12,7 @@
 #include "heap/instances.h"
 #include "heap/roots.h"
 #include "heap/walk.h"
+#include "vm/class_state.h"
 #include "vm/threads.h"
 
 enum { UTF8 = 1, LOAD_CLASS = 2, FRAME = 4, TRACE = 5, DUMP_END = 0x2c, CLASS_DUMP = 0x20 };
@@ -32,7 +33,7 @@ typedef struct {
     hs_block head; /* the records before the heap */
     hs_names names;
     hs_dumped_class *classes;
-    hs_numbering ids;
+    hs_dump_contents *contents;
     bool only_live;
     hs_map thread_serials, class_serials, frame_ids;
     hs_words trace_ids;
@@ -44,7 +45,6 @@ typedef struct {
 static void close_writer(writer *w) {
     hs_block_close(&w->head);
     hs_names_free(&w->names);
-    hs_large_free(&w->ids.marks);
     hs_address_set_free(&w->in_virtual_frames);
     hs_map_free(&w->thread_serials);
     hs_map_free(&w->class_serials);
@@ -202,13 +202,20 @@ static void add_virtual_root(void *context, hs_held_reference held) {
                 (hs_root){held.object, HS_ROOT_FRAME, of->thread, held.depth});
 }
 
+/* 0 if there never was a virtual thread. */
+static uint64_t virtual_thread_class(hs_probe *p) {
+    uint64_t klass = hs_find_class(p, "java.lang.VirtualThread");
+    bool is_unused = !klass || hs_class_state_of(p, klass) < HS_CLASS_BEING_INITIALIZED;
+    return hs_forget(p) || !is_unused ? klass : 0;
+}
+
 /* As in jcmd's dump, an unmounted virtual thread is a thread with roots like any other. */
 static void write_virtual_stacks(writer *w, hs_frames *cx, hs_stack *stack) {
     hs_probe *p = w->probe;
-    hs_words threads = hs_instances_of(p, hs_find_class(p, "java.lang.VirtualThread"));
+    hs_words threads = hs_instances_of(p, virtual_thread_class(p));
     HS_EACH (thread, &threads) {
         stack->frames.count = 0;
-        if (hs_tick(p) && hs_is_marked(&w->ids, *thread) &&
+        if (hs_tick(p) && hs_is_marked(&w->contents->ids.defined, *thread) &&
             !hs_java_get(p, *thread, "carrierThread") && hs_java_get(p, *thread, "cont"))
             hs_walk_continuation(cx, hs_java_get(p, *thread, "cont"), stack);
         hs_recover_part(p, "the stack traces of some virtual threads");
@@ -316,7 +323,7 @@ static void dump_root(writer *w, const hs_root *root) {
         [HS_ROOT_CLASS] = ROOT_CLASS,           [HS_ROOT_FRAME] = ROOT_FRAME,
         [HS_ROOT_JNI_LOCAL] = ROOT_JNI_LOCAL,   [HS_ROOT_THREAD] = ROOT_THREAD,
         [HS_ROOT_JNI_GLOBAL] = ROOT_JNI_GLOBAL, [HS_ROOT_VM] = ROOT_UNKNOWN};
-    if (!hs_is_marked(&w->ids, root->object))
+    if (!hs_is_marked(&w->contents->ids.defined, root->object))
         return;
     hs_block *block = &w->segments[0].block;
     uint64_t serial = root->thread ? (uintptr_t)hs_map_get(&w->thread_serials, root->thread) : 0;
@@ -369,7 +376,7 @@ static void dump_heap(writer *w, hs_dump_totals *totals) {
             .barrier = hs_barrier_open(p),
             .classes = w->classes,
             .redact = w->redact,
-            .ids = w->ids,
+            .ids = w->contents->ids,
             .mirror_class_offset = (uint32_t)hs_static_value(p, "java_lang_Class::_klass_offset")};
         hs_block_open(&w->segments[i].block, &w->sink, &p->error);
         walk.contexts[i] = &w->segments[i];
@@ -378,6 +385,15 @@ static void dump_heap(writer *w, hs_dump_totals *totals) {
     for (size_t i = 0; i < classes->count && hs_tick(p); i++)
         if (w->classes[i].id)
             dump_class(w, classes->items[i], &w->classes[i]);
+    if (!hs_ok(p))
+        return;
+    hs_segment_end(&w->segments[0], &p->error); /* readers want the classes first */
+    for (; walk.part.end != UINT64_MAX && hs_ok(p); walk.part.start = walk.part.end) {
+        walk.part.end = hs_list_further(p, w->contents);
+        for (size_t i = 0; i < walk.context_count; i++)
+            w->segments[i].ids = w->contents->ids;
+        hs_walk_heap(p, &walk);
+    }
     hs_roots roots = hs_read_roots(p, false);
     HS_EACH (root, &roots)
         if (hs_ok(p) && !root->is_constant) /* it would seem to be a local */
@@ -385,10 +401,6 @@ static void dump_heap(writer *w, hs_dump_totals *totals) {
     HS_EACH (root, &w->virtual_roots)
         if (hs_ok(p))
             dump_root(w, root);
-    if (!hs_ok(p))
-        return;
-    hs_segment_end(&w->segments[0], &p->error); /* readers want the classes first */
-    hs_walk_heap(p, &walk);
     for (size_t i = 0; i < walk.context_count; i++)
         HS_EACH (address, &w->segments[i].chunks) {
             hs_object chunk = hs_object_at(p, *address);
@@ -400,12 +412,14 @@ static void dump_heap(writer *w, hs_dump_totals *totals) {
         end_segments(p, &w->segments[i], totals);
 }
 
-void hs_write_hprof(hs_probe *p, hs_dump_request request, hs_dump_totals *out) {
+static void write_file(hs_probe *p, hs_dump_request request, hs_dump_contents *contents,
+                       hs_dump_totals *out) {
     static const char MAGIC[] = "JAVA PROFILE 1.0.2";
     HS_CLEANUP(close_writer)
     writer w = {.probe = p,
-                .sink = hs_sink_for(request.fd, request.gzip),
+                .sink = hs_sink_for(request.fd, request.gzip, &p->error),
                 .redact = request.redact,
+                .contents = contents,
                 .only_live = request.only_live};
     if (!hs_block_open(&w.head, &w.sink, &p->error))
         return;
@@ -413,14 +427,25 @@ void hs_write_hprof(hs_probe *p, hs_dump_request request, hs_dump_totals *out) {
     hs_put(&w.head, HS_ID, 4);
     hs_put(&w.head, request.milliseconds, 8);
     plan_classes(&w);
-    hs_choose_contents(p, request.only_live, w.classes, &w.ids);
+    /* Virtual threads come before the heap in the file, and finding them takes a whole walk. */
+    if (!contents->classes)
+        hs_choose_contents(p, request.only_live, virtual_thread_class(p), w.classes, contents);
     announce_classes(&w);
     write_stacks(&w, hs_java_threads(p));
     if (!hs_ok(p))
         return;
     hs_block_flush(&w.head, &p->error);
+    *out = (hs_dump_totals){0};
     dump_heap(&w, out);
     hs_block_flush(begin(&w, DUMP_END, 0), &p->error);
     hs_sink_end(&w.sink, &p->error);
     out->bytes = w.sink.bytes;
+}
+
+void hs_write_hprof(hs_probe *p, hs_dump_request request, hs_dump_totals *out) {
+    hs_dump_contents contents = {0};
+    write_file(p, request, &contents, out);
+    if (hs_ok(p) && !hs_was_trust_right(&contents))
+        write_file(p, request, &contents, out);
+    hs_large_free(&contents.ids.defined.marks);
 }

@@ -24,14 +24,36 @@ void hs_begin_record(hs_block *block, uint8_t tag, uint64_t length) {
     hs_put(block, length, 4);
 }
 
+/* Among the marks, or the ones that follow them. HS_UNKNOWN where no object can start. */
+static inline uint64_t bit_of_id(const hs_dump_ids *ids, uint64_t id) {
+    uint64_t bit = hs_bit_of(&ids->defined, id);
+    return bit == HS_UNKNOWN || id < ids->listed_below ? bit : bit + ids->defined.word_count * 64;
+}
+
+static inline bool may_be_written(const hs_dump_ids *ids, uint64_t bit) {
+    uint64_t *word = &ids->defined.marks[bit / 64], mask = UINT64_C(1) << bit % 64;
+    if (__builtin_expect(__atomic_load_n(word, __ATOMIC_RELAXED) & mask, 1))
+        return true;
+    if (bit / 64 < ids->defined.word_count)
+        return false;
+    __atomic_fetch_or(word, mask, __ATOMIC_RELAXED);
+    return true;
+}
+
+uint64_t hs_defined_id(hs_segments *out, uint64_t address) {
+    uint64_t bit = bit_of_id(&out->ids, address);
+    if (!address || (bit != HS_UNKNOWN && may_be_written(&out->ids, bit)))
+        return address;
+    out->cleared_references++;
+    return 0;
+}
+
 static void check_ids(hs_segments *out) {
-    for (size_t i = 0, count = out->unchecked_count; i < count; i++) {
-        uint64_t bit = out->unchecked[i].bit;
-        if (__builtin_expect(out->ids.marks[bit / 64] >> bit % 64 & 1, 1))
-            continue;
-        memset(out->unchecked[i].id, 0, HS_ID);
-        out->cleared_references++;
-    }
+    for (size_t i = 0, count = out->unchecked_count; i < count; i++)
+        if (!may_be_written(&out->ids, out->unchecked[i].bit)) {
+            memset(out->unchecked[i].id, 0, HS_ID);
+            out->cleared_references++;
+        }
     out->unchecked_count = 0;
 }
 
@@ -78,7 +100,7 @@ static __attribute__((noinline)) void note_unresolved(hs_segments *out, hs_error
 HS_ALWAYS_INLINE void put_reference(hs_segments *out, hs_block *block, const hs_object_model *model,
                                     const unsigned char *slot) {
     uint64_t target = hs_decode_slot(&out->barrier, model, slot, &out->failure);
-    uint64_t bit = target ? hs_bit_of(&out->ids, target) : HS_UNKNOWN;
+    uint64_t bit = target ? bit_of_id(&out->ids, target) : HS_UNKNOWN;
     if (bit == HS_UNKNOWN) {
         out->cleared_references += target != 0;
         if (__builtin_expect(out->failure.status != HS_OK, 0))
@@ -86,7 +108,7 @@ HS_ALWAYS_INLINE void put_reference(hs_segments *out, hs_block *block, const hs_
         hs_put(block, 0, HS_ID);
         return;
     }
-    __builtin_prefetch(&out->ids.marks[bit / 64]);
+    __builtin_prefetch(&out->ids.defined.marks[bit / 64]);
     size_t count = out->unchecked_count++;
     out->unchecked[count].bit = bit;
     out->unchecked[count].id = block->next;

@@ -22,6 +22,12 @@ typedef struct {
     HS_VEC(hs_dumped_field) fields;
 } hs_dumped_class;
 
+typedef struct {
+    /* Marked for each object and class. As many words again follow, for the ids taken on trust. */
+    hs_numbering defined;
+    uint64_t listed_below; /* only there are the marks final */
+} hs_dump_ids;
+
 /* Sub-records of the heap, which go in segments of one block each. */
 typedef struct {
     _Alignas(64) hs_block block;
@@ -29,7 +35,7 @@ typedef struct {
     const hs_dumped_class *classes;
     uint64_t mirror_class_offset;
     bool redact;
-    hs_numbering ids; /* marked where the dump defines one */
+    hs_dump_ids ids;
     uint64_t objects, cleared_references;
     hs_error unread;     /* the first array elements that could not be read */
     hs_error failure;    /* of the barrier, for a moment */
@@ -56,12 +62,7 @@ void hs_segment_reserve(hs_segments *out, size_t size, hs_error *error);
 void hs_segment_end(hs_segments *out, hs_error *error);
 
 /* The id to write for a reference: null if the dump does not define it. */
-static inline uint64_t hs_defined_id(hs_segments *out, uint64_t address) {
-    if (!address || __builtin_expect(hs_is_marked(&out->ids, address), 1))
-        return address;
-    out->cleared_references++;
-    return 0;
-}
+uint64_t hs_defined_id(hs_segments *out, uint64_t address);
 
 /* False for a class's mirror, which has a class record instead, and for an object that cannot be
  * written. May set the reader's error. */

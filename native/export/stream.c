@@ -12,7 +12,14 @@ enum {
     MEMORY_LEVEL = 8
 };
 
-hs_sink hs_sink_for(int fd, bool gzip) {
+static void cannot_write(hs_error *error) {
+    hs_error_set(error, HS_BAD_INPUT, "cannot write the dump: %s", strerror(errno));
+}
+
+hs_sink hs_sink_for(int fd, bool gzip, hs_error *error) {
+    /* Only if need be, since ext4 flushes a file that was cut to nothing when it is closed. */
+    if (lseek(fd, 0, SEEK_CUR) > 0 && (ftruncate(fd, 0) != 0 || lseek(fd, 0, SEEK_SET) != 0))
+        cannot_write(error);
     return (hs_sink){fd, gzip, PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
 }
 
@@ -44,7 +51,7 @@ static void claim_room(hs_sink *sink, size_t size) {
 
 void hs_sink_end(hs_sink *sink, hs_error *error) {
     if (ftruncate(sink->fd, (off_t)sink->size) != 0)
-        hs_error_set(error, HS_BAD_INPUT, "cannot write the dump: %s", strerror(errno));
+        cannot_write(error);
 }
 
 static void write_out(hs_sink *sink, const unsigned char *bytes, size_t size, hs_error *error) {
@@ -53,7 +60,7 @@ static void write_out(hs_sink *sink, const unsigned char *bytes, size_t size, hs
         ssize_t written = write(sink->fd, bytes + done, size - done);
         if (written < 0 && errno != EINTR) {
             error->status = HS_OK; /* this outranks damage, which would be passed over */
-            hs_error_set(error, HS_BAD_INPUT, "cannot write the dump: %s", strerror(errno));
+            cannot_write(error);
             break;
         }
         done += written > 0 ? (size_t)written : 0;

@@ -25,8 +25,8 @@ typedef struct {
     size_t waiting;              /* bytes in it that are not written yet */
 } hs_block;
 
-/* `fd` is an empty file. */
-hs_sink hs_sink_for(int fd, bool gzip);
+/* Empties the file. */
+hs_sink hs_sink_for(int fd, bool gzip, hs_error *error);
 /* Gives back the room that was claimed and not used. */
 void hs_sink_end(hs_sink *sink, hs_error *error);
 bool hs_block_open(hs_block *block, hs_sink *sink, hs_error *error);

@@ -8,7 +8,8 @@
 typedef struct {
     uint64_t *edge_counts;   /* by the source's granule */
     hs_class_tally *classes; /* by index in hs_classes */
-    hs_address_set *damaged; /* marked, though no object can be read there */
+    /* Every mirror, every object that is damaged or of no loaded class, and a few more. */
+    hs_address_set *unusual;
     /* Every old object that refers to a young one, and a few more. */
     hs_address_set *holders_of_young;
 } hs_mark_findings;

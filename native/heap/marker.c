@@ -54,7 +54,7 @@ static void hand_over(hs_marker *m, hs_address_set *own, hs_address_set *all) {
 void hs_marker_end(hs_marker *m) {
     for (const hs_marked_class *class = m->last_class; class; class = class->earlier)
         add_tally(m, class->index, class->tally);
-    hand_over(m, &m->damaged, m->shared->findings.damaged);
+    hand_over(m, &m->unusual, m->shared->findings.unusual);
     hand_over(m, &m->holders_of_young, m->shared->findings.holders_of_young);
     hs_large_free(&m->classes);
     hs_large_free(&m->queue);
@@ -229,12 +229,11 @@ static void defer_elements(hs_marker *m, hs_object *array) {
 
 /* For the first object of a class, and any that is unusual, very long, damaged or not in place. */
 static void scan_with_care(hs_marker *m, uint64_t address) {
-    hs_object object = {0};
-    if (!hs_scanner_read(m->scanner, address, &object)) {
-        if (!object.shape || object.shape->loaded)
-            remember(m, &m->damaged, address);
+    if (m->shared->findings.unusual)
+        remember(m, &m->unusual, address);
+    hs_object object;
+    if (!hs_scanner_read(m->scanner, address, &object))
         return;
-    }
     add_tally(m, object.shape->index,
               (hs_class_tally){1, object.size, hs_slice_of(address, m->shared->slice_shift)});
     m->bytes += object.size;
@@ -263,8 +262,7 @@ static inline size_t size_of(slot_form form) { return form == NARROW ? 4 : HS_WO
 
 static bool is_plain_large(const hs_marker *m, const hs_marked_class *class, uint64_t address,
                            uint64_t size, uint64_t length) {
-    const hs_region *region = hs_region_at(m->shared->scan->heap, address);
-    return region && address + size <= region->limit &&
+    return hs_fits_in_region(m->shared->scan->heap, &(hs_object){address, size}) &&
            (class->kind != HS_OBJECT_ARRAY || length <= HS_CHUNK_ELEMENTS);
 }
 

@@ -36,14 +36,14 @@ typedef struct {
     hs_scanner *scanner;
     hs_numbering numbering;
     uint64_t left, objects, bytes; /* wanted and scanned, until mark.c takes the counts */
-    hs_address_set damaged, holders_of_young;
+    hs_address_set unusual, holders_of_young;
 
     /* While it works alone, it keeps objects of other granules here, in place of wanting them. */
     bool is_alone;
     size_t hops_taken, hops_given;
     uint64_t hops[HS_MAX_HOPS]; /* a ring of bits */
 
-    hs_marked_class *classes; /* a hash table, by the bits of a header */
+    hs_marked_class *classes;    /* a hash table, by the bits of a header */
     hs_marked_class *last_class; /* that was entered */
     unsigned class_shift;
     uint32_t *queue; /* of the units in the granule at hand that are marked and not scanned */

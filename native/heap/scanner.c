@@ -151,8 +151,7 @@ hs_window_copy hs_scanner_granule(hs_scanner *s, size_t granule) {
 }
 
 bool hs_scanner_fits(hs_scanner *s, const hs_object *object) {
-    const hs_region *region = hs_region_at(s->scan->heap, object->address);
-    return (region && object->address + object->size <= region->limit) ||
+    return hs_fits_in_region(s->scan->heap, object) ||
            hs_error_at(&s->reader->error, HS_CORRUPT, object->address,
                        "the object at 0x%" PRIx64 " does not fit in its region", object->address);
 }

@@ -10,6 +10,13 @@
 /* An object of up to this many bytes is not held against the end of its region. */
 enum { HS_TOO_SMALL_TO_CHECK = 512 };
 
+static inline bool hs_fits_in_region(const hs_heap *heap, const hs_object *object) {
+    const hs_region *region =
+        object->size > HS_TOO_SMALL_TO_CHECK ? hs_region_at(heap, object->address) : NULL;
+    return object->size <= HS_TOO_SMALL_TO_CHECK ||
+           (region && object->address + object->size <= region->limit);
+}
+
 /* Where a class's instances hold references. */
 typedef struct {
     uint64_t mirror; /* 0 if it is a root: an edge to a root changes no dominator */

@@ -46,27 +46,25 @@ static hs_words further_roots(hs_probe *p, hs_reach reach, const hs_heap_trace *
 static void extend(hs_probe *p, hs_reach reach, const hs_heap_trace *before, hs_heap_trace *out) {
     hs_words roots = further_roots(p, reach, before);
     if (before && !roots.count) {
-        *out = (hs_heap_trace){before->reached, before->classes};
+        *out = (hs_heap_trace){before->reached, before->classes, .before = before};
         return;
     }
     hs_job job;
     hs_job_begin(&job, p, hs_walker_count(p));
     size_t class_count = hs_classes(p)->count;
     *out = (hs_heap_trace){hs_blank_marks(p), hs_alloc(p, class_count + 1, sizeof *out->classes),
-                           .owns_marks = true};
+                           .owns_marks = true, .before = before};
     hs_numbering *reached = &out->reached;
     HS_AUTO_SCAN hs_scan scan;
     hs_scan_begin(&scan, &job, reached);
     if (!hs_ok(p) || !reached->marks || !out->classes)
         return;
-    hs_mark_findings findings = {.classes = out->classes};
+    hs_mark_findings findings = {.classes = out->classes, .unusual = &out->unusual};
+    if (hs_current_collector(p)->has_cards)
+        findings.holders_of_young = &out->holders_of_young;
     if (before) {
         memcpy(reached->marks, before->reached.marks, reached->word_count * sizeof *reached->marks);
         memcpy(out->classes, before->classes, class_count * sizeof *out->classes);
-    } else {
-        findings.damaged = &out->damaged;
-        findings.holders_of_young =
-            hs_current_collector(p)->has_cards ? &out->holders_of_young : NULL;
     }
     hs_job_task(&job, "Following references", reached->granules.count * HS_GRANULE);
     hs_mark(&scan, &roots, findings);
@@ -91,7 +89,7 @@ static void release_trace(void *block) {
     hs_heap_trace *trace = block;
     if (trace->owns_marks)
         hs_large_free(&trace->reached.marks);
-    hs_address_set_free(&trace->damaged);
+    hs_address_set_free(&trace->unusual);
     hs_address_set_free(&trace->holders_of_young);
 }
 

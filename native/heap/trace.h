@@ -16,13 +16,14 @@ static inline bool hs_follows(hs_reach reach, const hs_edge *edge) {
            (edge->kind != HS_EDGE_REFERENT && edge->kind != HS_EDGE_DISCOVERED);
 }
 
-typedef struct {
+typedef struct hs_heap_trace {
     hs_numbering reached;    /* without ranks. Damaged objects are marked too */
     hs_class_tally *classes; /* by index in hs_classes */
-    /* These three are of HS_WITHOUT_GUESSES alone. See hs_mark_findings. */
-    bool met_damage;
-    hs_address_set damaged, holders_of_young;
     bool owns_marks;
+    /* The narrower trace that it starts from, or NULL. The rest tells only of what it adds. */
+    const struct hs_heap_trace *before;
+    bool met_damage;
+    hs_address_set unusual, holders_of_young; /* see hs_mark_findings */
 } hs_heap_trace;
 
 /* All that is reachable, for any reach but HS_STRONGLY. It is found on all cores when it is first

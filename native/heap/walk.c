@@ -27,6 +27,10 @@ static bool is_wanted(const team *all, uint64_t start, uint64_t end) {
     return hs_slices_between(start, end, all->slice_shift) & all->wanted_slices;
 }
 
+static bool is_in_part(const hs_walk *walk, const hs_region *region) {
+    return !walk->part.end || (region->start >= walk->part.start && region->start < walk->part.end);
+}
+
 static void poll(void *job, hs_reader *reader, uint64_t bytes) {
     if (!hs_job_poll(job, bytes))
         hs_error_set(&reader->error, HS_INTERRUPTED, "interrupted");
@@ -53,7 +57,7 @@ static void scan_regions(void *context, size_t worker) {
                              &all->job,        all->classes[worker],        all->slice_shift};
     for (size_t i; !all->job.stopped && (i = all->next_region++) < heap->regions.count;) {
         const hs_region *region = &heap->regions.items[i];
-        if (!is_wanted(all, region->start, region->top))
+        if (!is_in_part(all->walk, region) || !is_wanted(all, region->start, region->top))
             continue;
         hs_scan_region(&all->plan, region, reader, client);
         if (reader->error.status != HS_OK)
@@ -117,11 +121,15 @@ static void scan_heap(hs_probe *p, team *all) {
     all->plan = hs_plan_scan(p);
     all->plan.copies = hs_pause_copies(p);
     all->damage = hs_alloc(p, all->plan.heap->regions.count + 1, sizeof(const hs_error *));
-    uint64_t total = 0;
-    HS_EACH (region, &all->plan.heap->regions)
+    uint64_t total = 0, before = 0;
+    bool is_whole = true;
+    HS_EACH (region, &all->plan.heap->regions) {
         total += is_wanted(all, region->start, region->top) ? region->top - region->start : 0;
+        before = region->start < all->walk->part.start ? total : before;
+        is_whole &= is_in_part(all->walk, region);
+    }
     hs_class_tally **kept = kept_counts(p);
-    bool counts = kept && !*kept;
+    bool counts = is_whole && kept && !*kept;
     for (size_t i = 0; i < all->job.workers; i++) {
         all->readers[i] = hs_reader_new(p);
         /* With room to spare, so that no two share a cache line. */
@@ -129,6 +137,7 @@ static void scan_heap(hs_probe *p, team *all) {
             counts ? hs_alloc(p, hs_classes(p)->count + 4, sizeof **all->classes) : NULL;
     }
     hs_job_task(&all->job, all->walk->task, total);
+    all->job.done = before;
     if (hs_job_run(&all->job, all->job.workers, scan_regions, all))
         report_damage(p, all);
     if (counts && hs_ok(p))

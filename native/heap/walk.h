@@ -6,7 +6,7 @@
 #include "heap/trace.h"
 
 typedef struct {
-    const char *task; /* for the progress bar */
+    const char *task; /* for the progress bar, or NULL to leave that as it is */
     hs_object_visitor visit;
     /* One for each thread that may run. With more than one, the visitor must not use the probe. */
     void *contexts[HS_MAX_WALKERS];
@@ -17,6 +17,7 @@ typedef struct {
     /* Optional: takes the place of the problem for each region that could not be scanned whole. */
     void (*meet_damage)(void *context, const hs_scan_plan *plan, const hs_region *region,
                         const hs_error *error);
+    hs_stretch part; /* optional, where it scans: only the regions that start in it */
 } hs_walk;
 
 /* Dead objects are visited too, unless the collector knows them to be dead or must be traced.

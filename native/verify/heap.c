@@ -157,7 +157,7 @@ static void doubt_marks(verifier *v, const hs_numbering *reached, uint64_t word,
 static void find_no_objects(verifier *v, const hs_heap_trace *trace) {
     const hs_numbering *reached = &trace->reached;
     const hs_region *region = NULL;
-    hs_address_set_each(&trace->damaged, doubt, v, &v->probe->error);
+    hs_address_set_each(&trace->unusual, doubt, v, &v->probe->error);
     for (uint64_t word = 0; word < reached->word_count && hs_ok(v->probe); word++) {
         uint64_t bits = reached->marks[word] & ~(v->scanned ? v->starts.marks[word] : 0);
         if (!bits)

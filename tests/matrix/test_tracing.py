@@ -82,6 +82,29 @@ def test_one_thread_and_many_dump_alike(tangle, tmp_path):
     assert {name: many.count(f"Tangle${name}") for name in jvm.facts} == jvm.facts
 
 
+@pytest.mark.parametrize("tangle", cases(["G1"], ["conda-25"]), indirect=True)
+def test_a_dump_in_parts_defines_each_id(tangle, tmp_path, monkeypatch):
+    jvm, _, core, _ = tangle
+    with hsprobe.open_core(core.path) as vm:
+        strands = [each.address_ for each in vm.heap.objects("Tangle$Strand")]
+        lowest, far = min(strands), max(each.address_ for each in vm.heap.objects("Tangle$Late"))
+    assert far - lowest > 4 << 20
+    assert far < 1 << 32  # so that a reference is the plain address
+
+    def dump(megabytes):
+        monkeypatch.setenv("HSPROBE_MEMORY", str(megabytes))
+        totals = cli(core, f"heap dump {tmp_path}/dump --force --json").json
+        written = Hprof(tmp_path / "dump")
+        assert (written.dangling, totals["bytes"]) == (set(), (tmp_path / "dump").stat().st_size)
+        assert written.count("Tangle$Strand") == len(strands) >= jvm.facts["Strand"]
+        return written.defined, totals["cleared_references"]
+
+    defined, cleared = dump(1000)
+    assert dump(4) == (defined, cleared)
+    with patched(core, lowest + 12, far + 8, 4):
+        assert dump(4) == (defined, cleared + 1)
+
+
 def test_each_damaged_reference_is_named_on_any_number_of_threads(tangle):
     _, collector, core, _ = tangle
     with hsprobe.open_core(core.path) as vm:
