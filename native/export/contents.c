@@ -4,7 +4,7 @@
 #include "heap/walk.h"
 
 /* Two parts, and the pages that are written meanwhile, have to stay in memory together. */
-enum { PARTS_IN_BUDGET = 4 };
+enum { PARTS_IN_BUDGET = 16 };
 
 typedef struct {
     _Alignas(64) const hs_dumped_class *classes;
@@ -117,11 +117,11 @@ void hs_choose_contents(hs_probe *p, bool only_live, bool at_once, hs_dumped_cla
     hs_walk walk = {"Listing objects", .only_live = only_live};
     const hs_heap_trace *trace = hs_trace_for(p, &walk);
     uint64_t budget = hs_large_budget(&p->error);
+    *out = (hs_dump_contents){classes, {hs_heap_granules(p)}, budget / PARTS_IN_BUDGET};
     /* In a collection, a copy is listed where its original lies. */
-    *out =
-        (hs_dump_contents){classes,
-                           {hs_heap_granules(p)},
-                           at_once || hs_is_collecting(p) ? UINT64_MAX : budget / PARTS_IN_BUDGET};
+    if (at_once || hs_is_collecting(p) ||
+        out->ids.defined.granules.count * HS_GRANULE <= budget / 2)
+        out->part_bytes = UINT64_MAX;
     hs_numbering *defined = &out->ids.defined;
     if (!(defined->marks = hs_large_new(2 * defined->word_count, HS_WORD, budget, &p->error)))
         return;

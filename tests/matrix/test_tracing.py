@@ -106,17 +106,17 @@ def test_a_dump_in_parts_defines_each_id(tangle, tmp_path, monkeypatch):
 
 
 def test_each_damaged_reference_is_named_on_any_number_of_threads(tangle):
-    _, collector, core, _ = tangle
+    jvm, collector, core, _ = tangle
     with hsprobe.open_core(core.path) as vm:
         holders = [each.address_ for each in vm.heap.java_class("Tangle").strands][::5]
     offset, size = (16, 8) if collector == "ZGC" else (12, 4)
-    # Into the middle of the object that it led to. A coloured pointer may have its address shifted.
-    step = 1 if size == 4 else 8 if tangle[0].jdk.release < 25 else 0
     with ExitStack() as patches:
         for slot in (holder + offset for holder in holders):
             value = core.read(slot, size)
-            shift = 12 + (value >> 12 & 0xF).bit_length()
-            patches.enter_context(patched(core, slot, value + (step or 8 << shift), size))
+            # Into the middle of its object. ZGC may have used that page anew, so there, past all.
+            shift = 12 + (value >> 12 & 0xF).bit_length() if jvm.jdk.release >= 25 else 0
+            step = 1 << 30 << shift if collector == "ZGC" else 8
+            patches.enter_context(patched(core, slot, value + step, size))
         one, many = (on_threads(count, core, "check --heap --json") for count in (1, 7))
     assert (one.status, one.text) == (1, many.text)
     named = [each for each in json.loads(one.text)["findings"] if each["rule"] == "heap.reference"]
