@@ -117,11 +117,11 @@ void hs_choose_contents(hs_probe *p, bool only_live, bool at_once, hs_dumped_cla
     hs_walk walk = {"Listing objects", .only_live = only_live};
     const hs_heap_trace *trace = hs_trace_for(p, &walk);
     uint64_t budget = hs_large_budget(&p->error);
-    *out = (hs_dump_contents){classes, {hs_heap_granules(p)}, budget / PARTS_IN_BUDGET};
+    *out = (hs_dump_contents){classes, {hs_heap_granules(p)}, .part_bytes = UINT64_MAX};
+    out->is_large = out->ids.defined.granules.count * HS_GRANULE > budget / 2;
     /* In a collection, a copy is listed where its original lies. */
-    if (at_once || hs_is_collecting(p) ||
-        out->ids.defined.granules.count * HS_GRANULE <= budget / 2)
-        out->part_bytes = UINT64_MAX;
+    if (out->is_large && !at_once && !hs_is_collecting(p))
+        out->part_bytes = budget / PARTS_IN_BUDGET;
     hs_numbering *defined = &out->ids.defined;
     if (!(defined->marks = hs_large_new(2 * defined->word_count, HS_WORD, budget, &p->error)))
         return;

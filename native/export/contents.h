@@ -10,6 +10,7 @@
 typedef struct {
     const hs_dumped_class *classes;
     hs_dump_ids ids;
+    bool is_large; /* for memory */
     uint64_t part_bytes;
 } hs_dump_contents;
 

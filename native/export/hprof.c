@@ -430,6 +430,7 @@ static void write_file(hs_probe *p, hs_dump_request request, hs_dump_contents *c
     /* Virtual threads come before the heap in the file, and finding them takes a whole walk. */
     if (!contents->classes)
         hs_choose_contents(p, request.only_live, virtual_thread_class(p), w.classes, contents);
+    w.sink.writes_back = contents->is_large;
     announce_classes(&w);
     write_stacks(&w, hs_java_threads(p));
     if (!hs_ok(p))

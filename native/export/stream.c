@@ -45,8 +45,12 @@ static size_t pack(hs_block *block, size_t size, hs_error *error) {
 /* ext4 writes faster into blocks that it has found already, and need not flush such a file when it
  * takes the place of another. A failure shows in the write, if it matters. */
 static void claim_room(hs_sink *sink, size_t size) {
-    for (sink->size += size; sink->claimed < sink->size; sink->claimed += CLAIMED_AT_ONCE)
+    for (; sink->claimed < sink->size + size; sink->claimed += CLAIMED_AT_ONCE) {
         fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, (off_t)sink->claimed, CLAIMED_AT_ONCE);
+        if (sink->writes_back)
+            sync_file_range(sink->fd, 0, (off_t)sink->size, SYNC_FILE_RANGE_WRITE);
+    }
+    sink->size += size;
 }
 
 void hs_sink_end(hs_sink *sink, hs_error *error) {

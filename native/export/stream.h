@@ -15,6 +15,8 @@ typedef struct {
     pthread_mutex_t lock;   /* recursive: hold it to keep several blocks together */
     uint64_t bytes;         /* before compression */
     uint64_t size, claimed; /* of the file */
+    /* Where memory is short, reads would wait for the dirty pages that they have to push out. */
+    bool writes_back;
 } hs_sink;
 
 /* One thread's own. */
