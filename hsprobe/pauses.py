@@ -14,7 +14,7 @@ from hsprobe._dataclasses import dataclass, replace
 from hsprobe._hooks import StartOver
 from hsprobe._typing import TYPE_CHECKING, Any, Callable, TypeVar, cast
 from hsprobe.errors import Error, InputError, PauseLimitError, PauseWarning
-from hsprobe.records import human_size
+from hsprobe.records import human_size, unwarned
 
 if TYPE_CHECKING:
     from hsprobe.layout import Layouts
@@ -165,6 +165,7 @@ class Pauser:
             except Error:
                 self._check_limit()
                 raise
+            self._check_limit()  # a report would pass over what it could no longer read
 
     @contextmanager
     def _one_moment(self) -> Iterator[None]:
@@ -243,8 +244,7 @@ class Pauser:
         _core.begin_rehearsal(self._session)
         self._is_rehearsing = True
         try:
-            with self.held(), warnings.catch_warnings(), suppress(Exception, StartOver):
-                warnings.simplefilter("ignore")
+            with self.held(), unwarned(), suppress(Exception, StartOver):
                 work()
         finally:
             self._is_rehearsing = False
@@ -315,13 +315,14 @@ class Pauser:
         _core.forget_copy(self._session)
         if not seen.needs:
             self._announce(seen.seconds, "as it is read in place")
-        if seen.pauses > 1 or not seen.is_timed:
-            with self.held():
-                result = work()
-        else:
+        if seen.pauses <= 1 and seen.is_timed:
+            before = self.so_far().count
             result = work()  # whose one pause ends before its result is made
-        self._check_limit()  # a report would pass over what it could no longer read
-        return result
+            self._check_limit()
+            if self.so_far().count <= before + 1:  # or the rehearsal had failed early
+                return result
+        with self.held():
+            return work()
 
     def _announce(self, seconds: float, purpose: str) -> None:
         if seconds > LONG and not self.limit:

@@ -4,13 +4,28 @@ from __future__ import annotations
 
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from _thread import get_ident
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from hsprobe._dataclasses import dataclass, field_names
 from hsprobe._typing import Any, TypeVar, overload
 from hsprobe.errors import PartialResultWarning
 
 T = TypeVar("T")
+
+_unwarned_threads: list[int] = []
+
+
+@contextmanager
+def unwarned() -> Iterator[None]:
+    """This thread's partial results give no warning. The filters of `warnings` would not do: all
+    threads share them, and two that change them at once can leave them so for good."""
+    _unwarned_threads.append(get_ident())
+    try:
+        yield
+    finally:
+        _unwarned_threads.remove(get_ident())
 
 
 class Address(int):
@@ -41,7 +56,7 @@ class Result:
     problems: tuple[Problem, ...]
 
     def __post_init__(self) -> None:
-        if self.problems:
+        if self.problems and get_ident() not in _unwarned_threads:
             message = f"partial {type(self).__name__}; missing {self.problems[0]}"
             warnings.warn(message, PartialResultWarning, stacklevel=5)
 

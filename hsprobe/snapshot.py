@@ -31,7 +31,8 @@ def write_snapshot(vm: OpenVm | Context, path: StrPath, *, force: bool = False) 
     with output_file(path, force=force) as file:
         start = time.perf_counter()
         _core.write_snapshot(context.session, file.fileno(), os.fsencode(path))
-        pause = context.pauser.so_far().seconds if context.pauser else time.perf_counter() - start
+        # A pause that goes on, as in a block or a debugger, is in no log yet.
+        pause = (context.pauser and context.pauser.so_far().seconds) or time.perf_counter() - start
         os.fsync(file.fileno())  # a full disk may show only now
         status = os.fstat(file.fileno())
     return Snapshot((), os.fspath(path), status.st_size, status.st_blocks * 512, round(pause, 4))

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import warnings
 from contextlib import AbstractContextManager, suppress
 
 from hsprobe import _core
 from hsprobe._dataclasses import replace
 from hsprobe._typing import TYPE_CHECKING, Callable, TypeVar
 from hsprobe.context import Context
-from hsprobe.errors import Error, PartialResultWarning
+from hsprobe.errors import Error
 from hsprobe.files import StrPath
-from hsprobe.records import Problem
+from hsprobe.records import Problem, unwarned
 from hsprobe.runtime import Activity, Basics, Flags, Identity, Info, Properties, State
 
 # Each topic is imported on first use, to keep the start-up short.
@@ -88,13 +87,11 @@ class Topics:
         source, topics = self.layouts.load(), self.layouts.of_topics()
         state = self.state()
         info = Info(**vars(self.identity), **vars(state), layout_source=source, layouts=topics)
-        with suppress(Error), warnings.catch_warnings():  # `flags` says which of them are lost
-            warnings.simplefilter("ignore", PartialResultWarning)
+        with suppress(Error), unwarned():  # `flags` says which of them are lost
             info = replace(info, basics=self.basics())
         if self.identity.signal or state.crash:
             # `bt` and `report` say what is missing from the stack, which this does not show.
-            with suppress(Error), warnings.catch_warnings():
-                warnings.simplefilter("ignore", PartialResultWarning)
+            with suppress(Error), unwarned():
                 ended = self.stacks.termination()
                 if ended.ended_by and state.crash_kind in ("signal", "none", None):
                     return replace(info, ended_by=ended.ended_by, ending=str(ended))

@@ -97,6 +97,8 @@ class FrontEnd(ABC):
 
             for sentence in sentences(problems):
                 self.say(sentence)
+        if pause and pause.count and not options.json:
+            self.tell_of_pause(str(pause))
         if command.found_error and command.found_error(result):
             return FOUND_ERROR
         return PARTIAL if problems else COMPLETE
@@ -171,5 +173,3 @@ class FrontEnd(ABC):
             command.render(result, call, printer)
         finally:
             printer.flush()
-        if pause and pause.count:
-            self.tell_of_pause(str(pause))

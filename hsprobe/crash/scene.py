@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections import Counter
 from functools import cached_property
 from itertools import takewhile
@@ -11,7 +10,8 @@ from itertools import takewhile
 from hsprobe import _core
 from hsprobe._dataclasses import replace
 from hsprobe._typing import TYPE_CHECKING, Callable, TypeVar
-from hsprobe.errors import Error, PartialResultWarning
+from hsprobe.errors import Error
+from hsprobe.records import unwarned
 from hsprobe.stacks import Stacks
 from hsprobe.stacks.roles import function_of, is_programs_java, is_runtime, is_vm, module_of
 
@@ -35,8 +35,7 @@ RECURSION_FRAMES, FEWEST_REPEATS, BINDING_FRAMES = 600, 8, 40
 def optional(read: Callable[[], T]) -> T | None:
     """For evidence that may add to an explanation. Its absence asserts nothing."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", PartialResultWarning)
+        with unwarned():
             return read()
     except Error:
         return None

@@ -101,8 +101,7 @@ class Heap:
         """
         from hsprobe.heap.statics import follow
 
-        with self._context.paused():
-            return follow(self, name)
+        return self._context.briefly(lambda: follow(self, name))
 
     def inspect(
         self,
@@ -191,8 +190,7 @@ class Heap:
         """Those of `vm.stacks.threads()`, each with what it retains, the most first."""
         from hsprobe.heap.threads import read_threads
 
-        with self._context.paused():
-            return read_threads(self._session, search_heap)
+        return self._context.briefly(lambda: read_threads(self._session, search_heap))
 
     def diff(
         self, baseline: HasHeap | StrPath, *, live: bool | None = None, paths: int = 10

@@ -9,8 +9,9 @@ from hsprobe import _core
 from hsprobe._typing import TYPE_CHECKING
 from hsprobe.errors import InputError
 from hsprobe.files import output_file
-from hsprobe.jfr.recovery import Dump, Parts, quietly, refuse_to_replace
+from hsprobe.jfr.recovery import Dump, Parts, refuse_to_replace
 from hsprobe.jfr.repository import HEADER, Chunk, Ignored, given_files, read_chunks
+from hsprobe.records import unwarned
 
 if TYPE_CHECKING:
     from hsprobe.files import StrPath
@@ -62,7 +63,7 @@ def write_repository(path: str, repository: Sequence[StrPath], force: bool) -> D
                 previous = chunk
             elif chunk.size > HEADER.size:
                 before, name = previous.read() if previous else b"", os.fsencode(chunk.path)
-                with quietly():
+                with unwarned():
                     copy = _core.jfr_finish_chunk(chunk.read(), before, name, file.fileno())
                 parts.add("open chunk", chunk.path, copy)
         size = file.seek(0, os.SEEK_END)

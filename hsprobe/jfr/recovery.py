@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import os
 import time
-import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import partial
 
 from hsprobe import _core
 from hsprobe._dataclasses import dataclass, field
 from hsprobe._typing import TYPE_CHECKING, BinaryIO
-from hsprobe.errors import InputError, PartialResultWarning
+from hsprobe.errors import InputError
 from hsprobe.files import output_file
 from hsprobe.jfr.repository import (
     Chunk,
@@ -24,7 +22,7 @@ from hsprobe.jfr.repository import (
     select_chunks,
 )
 from hsprobe.jfr.times import DAY
-from hsprobe.records import Problem, Result
+from hsprobe.records import Problem, Result, unwarned
 
 if TYPE_CHECKING:
     from hsprobe.context import Context
@@ -118,14 +116,6 @@ class Recovered:
     inputs: tuple[str, ...]
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """For results whose problems go into another, which gives the warning."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", PartialResultWarning)
-        yield
-
-
 def dump_time(context: Context) -> int:
     """A core does not say when it was made, but its file is no older."""
     try:
@@ -155,7 +145,7 @@ def recover(
         current = chunks.current.read() if chunks.current else b""
         return known, paths, chunks, current, chunks.finished[-1].read() if chunks.finished else b""
 
-    with context.paused(), quietly():
+    with context.paused(), unwarned():
         known, paths, chunks, current, previous = context.in_pause(f"JFR {repository}", read_files)
         writer = known.writer
         into.seek(0)
@@ -206,7 +196,7 @@ class Parts:
         except InputError as error:  # a live JVM deletes its oldest chunks
             self.problems.append(Problem("a finished chunk", str(error)))
             return
-        with quietly():
+        with unwarned():
             copy = _core.jfr_copy_chunk(data, os.fsencode(chunk.path), file.fileno())
         self.add("repaired chunk" if copy.repaired else "chunk", chunk.path, copy)
 

@@ -78,8 +78,9 @@ class Nmt:
         from hsprobe.nmt.records import Sites
 
         names = {self.tag(name).name for name in tags}
-        with self._context.paused():
-            raw, summary = _core.nmt_sites(self._session), self.summary()
+        raw, summary = self._context.briefly(
+            lambda: (_core.nmt_sites(self._session), self.summary())
+        )
         sites = raw.sites
         filtered = bool(names or kind or limit is not None)
         if filtered:

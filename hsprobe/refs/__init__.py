@@ -35,8 +35,8 @@ class Refs:
         """The objects that have a finalizer, by class, and what the finalizer thread is doing."""
         from hsprobe.refs.finalizers import diagnose
 
-        with self._context.paused():
-            return diagnose(self._context, _core.refs_finalizers(self._session))
+        context = self._context
+        return context.briefly(lambda: diagnose(context, _core.refs_finalizers(context.session)))
 
     def direct(self) -> Direct:
         """Direct and mapped buffers whose memory has not been freed, by what holds them.

@@ -37,21 +37,6 @@ void hs_address_set_free(hs_address_set *set) {
     *set = (hs_address_set){0};
 }
 
-void hs_address_set_absorb(hs_address_set *set, hs_address_set *other, hs_error *error) {
-    for (size_t i = 0; i < other->pieces.capacity; i++) {
-        hs_map_slot *piece = &other->pieces.slots[i];
-        void **place = piece->value ? hs_map_place(&set->pieces, piece->key, error) : NULL;
-        if (place && *place) {
-            for (size_t n = 0; n < WORDS_PER_PIECE; n++)
-                ((uint64_t *)*place)[n] |= ((const uint64_t *)piece->value)[n];
-        } else if (place) {
-            *place = piece->value;
-            piece->value = NULL;
-        }
-    }
-    hs_address_set_free(other);
-}
-
 static bool each_in_piece(const hs_map_slot *piece, bool (*visit)(void *context, uint64_t address),
                           void *context) {
     const uint64_t *bits = piece->value;

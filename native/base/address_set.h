@@ -13,8 +13,6 @@ typedef struct {
 bool hs_address_set_add(hs_address_set *set, uint64_t address, hs_error *error);
 /* Changes nothing, so several threads may ask at once. */
 bool hs_address_set_has(const hs_address_set *set, uint64_t address);
-/* Moves the addresses of `other`, which is left empty, into `set`. */
-void hs_address_set_absorb(hs_address_set *set, hs_address_set *other, hs_error *error);
 /* Each address in order, until `visit` gives false. */
 void hs_address_set_each(const hs_address_set *set, bool (*visit)(void *context, uint64_t address),
                          void *context, hs_error *error);

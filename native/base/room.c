@@ -124,12 +124,21 @@ static uint64_t room_in(const char *root, const hierarchy *kind, hs_neighbour ne
             margin += neighbour.growth + neighbour.cost;
         room = hs_min(room, less(left, margin));
     } while (go_up(ours));
-    do {
-        if (neighbour.cost && is_within(theirs, "") &&
-            left_in(root, kind, theirs, &margin) < neighbour.cost)
-            return 0;
-    } while (go_up(theirs));
     return room;
+}
+
+bool hs_can_bear_cost(const char *root, hs_neighbour neighbour) {
+    for (size_t i = 0; neighbour.cost && i < sizeof HIERARCHIES / sizeof *HIERARCHIES; i++) {
+        char theirs[LONGEST_GROUP];
+        uint64_t margin;
+        find_group(root, neighbour.pid, &HIERARCHIES[i], theirs);
+        do {
+            if (is_within(theirs, "") &&
+                left_in(root, &HIERARCHIES[i], theirs, &margin) < neighbour.cost)
+                return false;
+        } while (go_up(theirs));
+    }
+    return true;
 }
 
 uint64_t hs_room_beside(const char *root, hs_neighbour neighbour) {
@@ -139,5 +148,5 @@ uint64_t hs_room_beside(const char *root, hs_neighbour neighbour) {
                                         hs_min(neighbour.growth, available / 2));
     for (size_t i = 0; i < sizeof HIERARCHIES / sizeof *HIERARCHIES; i++)
         room = hs_min(room, room_in(root, &HIERARCHIES[i], neighbour));
-    return room;
+    return hs_can_bear_cost(root, neighbour) ? room : 0;
 }

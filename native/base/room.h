@@ -1,6 +1,7 @@
 /* How much memory can be taken without bringing the kernel's OOM killer on anybody. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A process that must not be starved. */
@@ -14,3 +15,4 @@ typedef struct {
  * less the neighbour's growth where it shares the limit. 0 if its own cgroups cannot bear the cost.
  * `root` is "", or a folder that stands for "/". */
 uint64_t hs_room_beside(const char *root, hs_neighbour neighbour);
+bool hs_can_bear_cost(const char *root, hs_neighbour neighbour);

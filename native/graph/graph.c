@@ -212,11 +212,9 @@ static void fill_graph(hs_probe *p, void *block) {
     if (!b.graph->numbering.granules.count)
         hs_corrupt(p, hs_read_heap(p)->start, "none of the heap's regions is in use");
     hs_report_gc_pause(p, true);
-    size_t known_problems = p->problems.count;
     bool is_loaded = hs_ok(p) && hs_load_graph(&b.job, b.graph);
     if (!is_loaded && hs_ok(p))
         build(&b);
-    hs_sort_problems(p, known_problems);
     b.graph->is_partial = p->problems.count > 0;
     if (!is_loaded)
         hs_note_new_graph(p, b.graph);

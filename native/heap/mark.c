@@ -142,10 +142,9 @@ void hs_mark(hs_scan *scan, const hs_words *objects, hs_mark_findings findings) 
         hs_marker_begin(&all.markers[i], &all.shared, i);
     if (!all.markers || !hs_ok(job->probe))
         return;
-    size_t known_problems = job->probe->problems.count;
+    HS_RACING_PROBLEMS(job->probe);
     HS_EACH (object, objects)
         hs_marker_add_root(all.markers, *object);
     hs_marker_flush(all.markers);
     run_rounds(&all);
-    hs_sort_problems(job->probe, known_problems);
 }

@@ -45,25 +45,27 @@ static void add_tally(const hs_marker *m, uint32_t index, hs_class_tally more) {
     __atomic_fetch_or(&all[index].slices, more.slices, __ATOMIC_RELAXED);
 }
 
-static void hand_over(hs_marker *m, hs_address_set *own, hs_address_set *all) {
-    if (all)
-        hs_address_set_absorb(all, own, &m->shared->scan->job->probe->error);
-    hs_address_set_free(own);
+static void hand_in_notes(hs_marker *m) {
+    hs_probe *p = hs_job_lock(m->shared->scan->job);
+    for (size_t i = 0; i < m->note_count; i++)
+        hs_address_set_add(m->notes[i].set, m->notes[i].address, &p->error);
+    hs_job_unlock(m->shared->scan->job);
+    m->note_count = 0;
 }
 
 void hs_marker_end(hs_marker *m) {
     for (const hs_marked_class *class = m->last_class; class; class = class->earlier)
         add_tally(m, class->index, class->tally);
-    hand_over(m, &m->unusual, m->shared->findings.unusual);
-    hand_over(m, &m->holders_of_young, m->shared->findings.holders_of_young);
+    hand_in_notes(m);
     hs_large_free(&m->classes);
     hs_large_free(&m->queue);
 }
 
 static void remember(hs_marker *m, hs_address_set *set, uint64_t address) {
-    hs_error *error = &m->scanner->reader->error;
-    if (!hs_address_set_add(set, address, error) && error->status != HS_OK)
-        hs_scanner_report(m->scanner, "some of what an object holds");
+    m->notes[m->note_count].set = set;
+    m->notes[m->note_count].address = address;
+    if (++m->note_count == HS_FAR_BATCH)
+        hand_in_notes(m);
 }
 
 static void report_stray(const hs_marker *m, uint64_t source, uint64_t target) {
@@ -94,7 +96,7 @@ static uint64_t locate_with_care(hs_marker *m, uint64_t source, uint64_t target)
         report_stray(m, source, target);
     else if (from != HS_UNKNOWN && numbering->contents.items[from] & HS_HAS_OLD &&
              contents_at(numbering, bit) & HS_HAS_YOUNG && m->shared->findings.holders_of_young)
-        remember(m, &m->holders_of_young, source);
+        remember(m, m->shared->findings.holders_of_young, source);
     return bit;
 }
 
@@ -230,7 +232,7 @@ static void defer_elements(hs_marker *m, hs_object *array) {
 /* For the first object of a class, and any that is unusual, very long, damaged or not in place. */
 static void scan_with_care(hs_marker *m, uint64_t address) {
     if (m->shared->findings.unusual)
-        remember(m, &m->unusual, address);
+        remember(m, m->shared->findings.unusual, address);
     hs_object object;
     if (!hs_scanner_read(m->scanner, address, &object))
         return;

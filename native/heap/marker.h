@@ -36,7 +36,11 @@ typedef struct {
     hs_scanner *scanner;
     hs_numbering numbering;
     uint64_t left, objects, bytes; /* wanted and scanned, until mark.c takes the counts */
-    hs_address_set unusual, holders_of_young;
+    size_t note_count;
+    struct {
+        hs_address_set *set;
+        uint64_t address;
+    } notes[HS_FAR_BATCH]; /* for the findings' sets, which take the job's lock */
 
     /* While it works alone, it keeps objects of other granules here, in place of wanting them. */
     bool is_alone;

@@ -200,6 +200,7 @@ static void sweep_granules(void *context, size_t worker) {
 }
 
 bool hs_scan_marked(hs_scan *scan, const char *task, hs_marked_visitor visitor) {
+    HS_RACING_PROBLEMS(scan->job->probe);
     hs_job_task(scan->job, task, scan->numbering->granules.count);
     return hs_job_run(scan->job, scan->job->workers, sweep_granules, &(sweep){scan, visitor});
 }

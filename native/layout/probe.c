@@ -22,18 +22,6 @@ static bool is_damage(const hs_probe *p) {
     return p->error.status == HS_UNREADABLE || p->error.status == HS_CORRUPT;
 }
 
-void hs_add_problem(hs_probe *p, const char *what, const char *cause, uint64_t address) {
-    if (p->problems.count > MAX_PROBLEMS)
-        return;
-    HS_EACH (known, &p->problems)
-        if (hs_equal(known->what, what) && hs_equal(known->cause, cause))
-            return;
-    hs_problem problem = {hs_format(p, "%s", what), hs_format(p, "%s", cause), address};
-    if (p->problems.count == MAX_PROBLEMS)
-        problem = (hs_problem){"more", "further problems are not listed", 0};
-    HS_PUSH(p, &p->problems, problem);
-}
-
 static int by_address(const void *left, const void *right) {
     const hs_problem *a = left, *b = right;
     int order = hs_compare(a->address, b->address);
@@ -41,10 +29,52 @@ static int by_address(const void *left, const void *right) {
     return order ? order : strcmp(a->cause, b->cause);
 }
 
-void hs_sort_problems(hs_probe *p, size_t first) {
-    size_t end = hs_min(p->problems.count, MAX_PROBLEMS);
-    if (end > first)
+static void sort_racing_problems(hs_probe *p) {
+    size_t first = p->racing_problems - 1, end = hs_min(p->problems.count, MAX_PROBLEMS);
+    if (p->racing_problems && first < end)
         qsort(p->problems.items + first, end - first, sizeof(hs_problem), by_address);
+}
+
+hs_probe *hs_begin_racing_problems(hs_probe *p) {
+    if (p->racing_problems)
+        return NULL;
+    p->racing_problems = p->problems.count + 1;
+    return p;
+}
+
+void hs_end_racing_problems(hs_probe *const *outermost) {
+    if (!*outermost)
+        return;
+    sort_racing_problems(*outermost);
+    (*outermost)->racing_problems = 0;
+}
+
+/* In a full list, which is sorted. */
+static bool displaces_last(const hs_probe *p, hs_problem problem) {
+    return p->racing_problems && p->racing_problems <= MAX_PROBLEMS &&
+           by_address(&problem, &p->problems.items[MAX_PROBLEMS - 1]) < 0;
+}
+
+void hs_add_problem(hs_probe *p, const char *what, const char *cause, uint64_t address) {
+    hs_problem problem = {what, cause, address};
+    if (p->problems.count > MAX_PROBLEMS && !displaces_last(p, problem))
+        return;
+    HS_EACH (known, &p->problems)
+        if (hs_equal(known->what, what) && hs_equal(known->cause, cause))
+            return;
+    hs_problem kept = {hs_format(p, "%s", what), hs_format(p, "%s", cause), address};
+    if (p->problems.count < MAX_PROBLEMS) {
+        HS_PUSH(p, &p->problems, kept);
+        return;
+    }
+    if (p->problems.count == MAX_PROBLEMS) {
+        HS_PUSH(p, &p->problems, (hs_problem){"more", "further problems are not listed", 0});
+        sort_racing_problems(p);
+    }
+    if (displaces_last(p, problem)) {
+        p->problems.items[MAX_PROBLEMS - 1] = kept;
+        sort_racing_problems(p);
+    }
 }
 
 HS_PRINTF(2, 0) static void list_error(hs_probe *p, const char *format, va_list arguments) {

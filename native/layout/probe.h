@@ -51,6 +51,7 @@ struct hs_probe {
     hs_error error;
     hs_arena arena; /* holds the result */
     hs_problems problems;
+    size_t racing_problems; /* see HS_RACING_PROBLEMS: the first one's index plus 1, or 0 */
 
     hs_watcher watcher;
     void *watcher_context;
@@ -75,8 +76,13 @@ HS_PRINTF(2, 3) bool hs_recover(hs_probe *p, const char *what, ...);
 HS_PRINTF(2, 3) bool hs_recover_part(hs_probe *p, const char *what, ...);
 /* List a problem that no error stands behind. */
 void hs_add_problem(hs_probe *p, const char *what, const char *cause, uint64_t address);
-/* Put those from `first` on in the order of their addresses, after several threads added them. */
-void hs_sort_problems(hs_probe *p, size_t first);
+/* To the end of the block, several threads may add problems. They are then put in the order of
+ * their addresses, and where there are too many the lowest stay, whichever thread was first. */
+hs_probe *hs_begin_racing_problems(hs_probe *p);
+void hs_end_racing_problems(hs_probe *const *outermost);
+#define HS_RACING_PROBLEMS(p)                                                                      \
+    HS_CLEANUP(hs_end_racing_problems)                                                             \
+    __attribute__((unused)) hs_probe *racing_ = hs_begin_racing_problems(p)
 /* Clear damage without a trace, after reading something that was only a guess. True if it did. */
 bool hs_forget(hs_probe *p);
 

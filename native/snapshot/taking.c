@@ -40,11 +40,6 @@ static uint64_t bytes_in(const hs_copy_extents *extents) {
 
 static uint64_t with_margin(uint64_t bytes) { return bytes + bytes / MARGIN_SHARE + MARGIN; }
 
-static uint64_t room_for(hs_probe *p, hs_neighbour jvm) {
-    jvm.pid = p->target->living_tid;
-    return hs_min(hs_room_beside("", jvm), hs_large_budget(&p->error));
-}
-
 uint64_t hs_rehearsal_budget(hs_probe *p) {
     hs_neighbour jvm = {.pid = p->target->living_tid};
     return hs_min(LARGEST_REHEARSAL, hs_room_beside("", jvm) / 2);
@@ -102,11 +97,12 @@ void hs_plan_copy(hs_probe *p, unsigned scope, hs_copy_plan *out) {
         hs_choose_early_extents(p, &extents);
     uint64_t tables = out->bytes / PAGE_TABLE_SHARE;
     p->target->copy->heap_growth = out->bytes > SMALL_COPY ? hs_heap_growth(p) : 0;
-    out->room = room_for(p, (hs_neighbour){.growth = p->target->copy->heap_growth,
-                                           .cost = tables + hs_shared_bytes_among(p, &extents)});
+    hs_neighbour jvm = {p->target->living_tid, p->target->copy->heap_growth,
+                        tables + hs_shared_bytes_among(p, &extents)};
+    out->room = hs_min(hs_room_beside("", jvm), hs_large_budget(&p->error));
     out->room -= hs_min(out->room, tables + 2 * (uint64_t)HUGE_PAGE);
     out->fits = with_margin(out->bytes) <= out->room;
-    out->fits_file = fits_file(out->bytes);
+    out->fits_file = fits_file(out->bytes) && hs_can_bear_cost("", jvm);
     double rate = out->fits && out->bytes > SAMPLED_FROM ? bytes_per_second(p, &extents)
                                                          : USUAL_BYTES_PER_SECOND;
     double workers = (double)hs_min(hs_walker_count(p), USEFUL_WORKERS);

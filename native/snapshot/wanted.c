@@ -159,9 +159,10 @@ static void want_file(lister *l, const hs_segment *segment, const hs_file_mappin
                       unsigned scope) {
     uint64_t size = segment->end - segment->start;
     bool is_written = segment->permissions & PF_W, is_all = scope & HS_NATIVE_MEMORY;
-    if (file->is_shared ? size <= LARGEST_SHARED_FILE || (is_all && is_shared_memory(file))
-                        : is_written && size <= LARGEST_WHOLE_FILE)
+    if (size <= (file->is_shared ? LARGEST_SHARED_FILE : is_written ? LARGEST_WHOLE_FILE : 0))
         add_beside_heap(l, &l->whole, segment);
+    else if (is_all && is_shared_memory(file)) /* whose holes a read would fill */
+        add_beside_heap(l, &l->touched, segment);
     else if (is_all && file->is_shared && l->p->target->copy->is_long_work)
         add_hole(l, segment->start, segment->end, HS_EXTENT_UNPOPULATED);
     /* A library's constants can be read later, but a copy of all should outlast the process. */

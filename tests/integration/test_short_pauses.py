@@ -198,3 +198,55 @@ def test_the_heaps_growth_is_left_to_a_container(system_jdk):
     command = ["unshare", "-Urm", "sh", "-c", mount, "sh", sys.executable, "-c", IN_A_CONTAINER]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=TIMEOUT)
     assert done.stdout.split() == ["True", "False"], done.stderr
+
+
+def test_a_rehearsal_that_fails_early_still_leaves_one_moment(jvm, monkeypatch):
+    monkeypatch.setenv("HSPROBE_MEMORY", "0")
+    runs = []
+
+    def work():
+        runs.append(None)
+        vm.state()
+        if len(runs) <= 2 and vm._context.pauser._is_rehearsing:
+            raise hsprobe.CorruptError("a torn read")
+        vm.state()
+        return set(thread_states(jvm.pid).values())
+
+    with hsprobe.attach(jvm.pid) as vm:
+        assert vm.briefly(work) == {b"t"}
+
+
+def test_a_rehearsal_leaves_the_warning_filters_alone(jvm):
+    with hsprobe.attach(jvm.pid) as vm:
+        seen, before = [], list(warnings.filters)
+        vm.briefly(lambda: seen.append((vm.state(), list(warnings.filters))[1]))
+    assert len(seen) > 1
+    assert all(each == before for each in seen)
+
+
+def test_a_block_that_outlasts_the_limit_says_so(jvm):
+    with hsprobe.attach(jvm.pid, max_pause=0.05) as vm:
+        with pytest.raises(hsprobe.PauseLimitError), vm.paused():
+            jvm.tell("chain 0")  # which it answers once it runs again
+
+
+def test_a_snapshot_in_a_block_has_its_time(jvm, tmp_path):
+    with hsprobe.attach(jvm.pid) as vm, vm.paused():
+        assert vm.snapshot(tmp_path / "core").pause_seconds > 0
+
+
+MAPS_SHARED_MEMORY = """#include <sys/mman.h>
+__attribute__((constructor)) static void map(void) {
+    mmap(0, 200 << 20, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+}"""
+
+
+@pytest.mark.parametrize("line", ["search Moments", "malloc owners", "heap leaks"])
+def test_a_copy_fills_no_hole_in_shared_memory(system_jdk, tmp_path, line):
+    library = tmp_path / "shared.so"
+    build = ["gcc", "-shared", "-fPIC", "-xc", "-", "-o", library]
+    subprocess.run(build, input=MAPS_SHARED_MEMORY, text=True, check=True)
+    with Jvm(system_jdk, "Moments", "-Xint", env={"LD_PRELOAD": str(library)}) as jvm:
+        cli(jvm, line).complete()
+        with open(f"/proc/{jvm.pid}/status") as status:
+            assert int(re.search(r"RssShmem:\s+(\d+)", status.read())[1]) < 10_000

@@ -123,6 +123,22 @@ def test_each_damaged_reference_is_named_on_any_number_of_threads(tangle):
     assert [int(each["address"], 16) - offset for each in named] == sorted(holders)
 
 
+@pytest.mark.parametrize("tangle", cases(["G1"], ["conda-25"]), indirect=True)
+def test_of_too_many_problems_any_number_of_threads_lists_the_same(tangle):
+    core = tangle[2]
+    with hsprobe.open_core(core.path) as vm:
+        cells = [each.address_ for each in vm.heap.objects("Tangle$Late", live=True)][::3]
+    assert len(cells) > 150
+    with ExitStack() as patches:
+        for address in cells:
+            patches.enter_context(patched(core, address + 8, 0, 4))
+        answers = [on_threads(count, core, "heap histo --live --json") for count in (1, 4, 7)]
+    assert {each.status for each in answers} == {3}
+    assert len({each.text for each in answers}) == 1
+    listed = [each["address"] for each in json.loads(answers[0].text)["problems"]]
+    assert listed == [*map(hex, cells[:100]), None]
+
+
 def test_thread_sanitizer_finds_no_race(tangle, tmp_path):
     subprocess.run(["make", "-s", f"-j{os.cpu_count()}", THREADED], cwd=ROOT, check=True)
     runtime = subprocess.check_output(["gcc", "-print-file-name=libtsan.so"], text=True).strip()

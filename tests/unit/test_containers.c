@@ -27,27 +27,24 @@ enum { STEP = (1 << 15) + 8 };
 
 static bool count_visit(void *visits, uint64_t address) {
     ck_assert_uint_eq(address % STEP, 0);
+    ck_assert(!address || ((int *)visits)[(address / STEP - 1) / 3 * 3]);
     ((int *)visits)[address / STEP]++;
     return true;
 }
 
-/* The second set shares some pieces with the first, and has some of its own. */
-START_TEST(absorbed_sets_visit_each_address_once) {
+START_TEST(a_set_visits_each_address_once_and_in_order) {
     HS_AUTO_SET hs_address_set set = {0};
-    hs_address_set other = {0};
     int visits[SLOTS] = {0};
     hs_error error = {0};
     for (uint64_t slot = 0; slot < SLOTS; slot++) {
         if (slot % 2 == 0 && slot < SLOTS / 2)
             hs_address_set_add(&set, slot * STEP, &error);
         if (slot % 3 == 0)
-            hs_address_set_add(&other, slot * STEP, &error);
+            hs_address_set_add(&set, slot * STEP, &error);
     }
-    hs_address_set_absorb(&set, &other, &error);
     hs_address_set_each(&set, count_visit, visits, &error);
     for (int slot = 0; slot < SLOTS; slot++)
         ck_assert_int_eq(visits[slot], (slot % 2 == 0 && slot < SLOTS / 2) || slot % 3 == 0);
-    ck_assert(!hs_address_set_has(&other, 0));
 }
 END_TEST
 
@@ -72,5 +69,5 @@ START_TEST(floor_finds_the_last_at_or_below) {
 }
 END_TEST
 
-SUITE(containers, absorbed_sets_visit_each_address_once, address_set_equals_a_plain_array,
+SUITE(containers, a_set_visits_each_address_once_and_in_order, address_set_equals_a_plain_array,
       map_keeps_every_key_as_it_grows, floor_finds_the_last_at_or_below)

@@ -7,13 +7,13 @@ exception's message is matched here and never passed on, since it may hold the p
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from hsprobe._dataclasses import dataclass, replace
 from hsprobe._typing import TYPE_CHECKING
-from hsprobe.errors import Error, PartialResultWarning
+from hsprobe.errors import Error
+from hsprobe.records import unwarned
 from hsprobe.report.exhaustion import readings
 from hsprobe.report.heap import CLASSES
 from hsprobe.report.records import Rank
@@ -144,8 +144,7 @@ def _fatal(reader: Reader) -> Iterator[Failure]:
 
 def trace_of(reader: Reader, address: int) -> list[Element]:
     """Of a Throwable. A dead one's may be gone, which is no damage."""
-    with suppress(Error), warnings.catch_warnings():
-        warnings.simplefilter("ignore", PartialResultWarning)
+    with suppress(Error), unwarned():
         for error in reader.vm.history.throwable(address).throwables[:1]:
             return [replace(frame, loader=None, module=None) for frame in error.frames]
     return []
