@@ -51,7 +51,7 @@ static lister new_lister(hs_probe *p, const hs_dump_contents *contents) {
 }
 
 static void list_objects(hs_probe *p, hs_dump_contents *contents, hs_walk walk) {
-    lister listers[HS_MAX_WALKERS];
+    lister listers[HS_MAX_WALKERS] = {0};
     walk.visit = note_object;
     walk.context_count = hs_walker_count(p);
     for (size_t i = 0; i < walk.context_count; i++) {

@@ -32,7 +32,7 @@ static inline uint64_t bit_of_id(const hs_dump_ids *ids, uint64_t id) {
 
 static inline bool may_be_written(const hs_dump_ids *ids, uint64_t bit) {
     uint64_t *word = &ids->defined.marks[bit / 64], mask = UINT64_C(1) << bit % 64;
-    if (__builtin_expect(__atomic_load_n(word, __ATOMIC_RELAXED) & mask, 1))
+    if (__builtin_expect((__atomic_load_n(word, __ATOMIC_RELAXED) & mask) != 0, 1))
         return true;
     if (bit / 64 < ids->defined.word_count)
         return false;

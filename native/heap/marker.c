@@ -357,9 +357,10 @@ void hs_marker_scan_granule(hs_marker *m, size_t granule) {
             in = hs_scanner_granule(m->scanner, granule);
             is_shown = true;
         }
-        next = form == NARROW ? scan_in_place(m, next, in, NARROW)
-               : form == WIDE ? scan_in_place(m, next, in, WIDE)
-                              : scan_in_place(m, next, in, COLOURED);
+        if (in.bytes)
+            next = form == NARROW ? scan_in_place(m, next, in, NARROW)
+                   : form == WIDE ? scan_in_place(m, next, in, WIDE)
+                                  : scan_in_place(m, next, in, COLOURED);
         if (next < m->queued)
             scan_with_care(m, m->start + ((uint64_t)m->queue[next] << numbering->unit_shift));
     }

@@ -124,7 +124,7 @@ uint64_t hs_scanner_load_slot(hs_scanner *s, uint64_t slot) {
     hs_heap_bytes_show(&s->scan->bytes, s->scan->numbering, slot, &reader->window);
     const unsigned char *bytes =
         hs_window_at(&reader->window, slot, reader->model.reference_size, &reader->error);
-    if (reader->error.status != HS_OK)
+    if (!bytes || reader->error.status != HS_OK)
         return 0;
     uint64_t target = hs_decode_slot(&s->barrier, &reader->model, bytes, &reader->error);
     if (reader->error.status != HS_OK)

@@ -82,8 +82,10 @@ HS_PRINTF(2, 0) static void list_error(hs_probe *p, const char *format, va_list 
     p->error.status = HS_OK;
     HS_AUTO_ARENA hs_arena scratch = {0};
     const char *what = hs_arena_vformat(&scratch, format, arguments);
-    if (what || hs_error_no_memory(&p->error))
+    if (what)
         hs_add_problem(p, what, error.message, error.address);
+    else
+        hs_error_no_memory(&p->error);
 }
 
 bool hs_recover(hs_probe *p, const char *what, ...) {

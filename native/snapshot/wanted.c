@@ -161,12 +161,12 @@ static void want_file(lister *l, const hs_segment *segment, const hs_file_mappin
     bool is_written = segment->permissions & PF_W, is_all = scope & HS_NATIVE_MEMORY;
     if (size <= (file->is_shared ? LARGEST_SHARED_FILE : is_written ? LARGEST_WHOLE_FILE : 0))
         add_beside_heap(l, &l->whole, segment);
-    else if (is_all && is_shared_memory(file)) /* whose holes a read would fill */
-        add_beside_heap(l, &l->touched, segment);
-    else if (is_all && file->is_shared && l->p->target->copy->is_long_work)
+    else if (is_all && file->is_shared && l->p->target->copy->is_long_work &&
+             !is_shared_memory(file))
         add_hole(l, segment->start, segment->end, HS_EXTENT_UNPOPULATED);
     /* A library's constants can be read later, but a copy of all should outlast the process. */
-    else if (file->is_shared ? is_written && is_all : is_written || is_all)
+    else if (file->is_shared ? (is_written || is_shared_memory(file)) && is_all
+                             : is_written || is_all)
         add_beside_heap(l, &l->touched, segment);
 }
 

@@ -66,7 +66,7 @@ static void note_damage(void *context, const hs_scan_plan *plan, const hs_region
 static void scan_headers(verifier *v) {
     hs_probe *p = v->probe;
     v->starts = hs_blank_marks(p);
-    start_lister listers[HS_MAX_WALKERS];
+    start_lister listers[HS_MAX_WALKERS] = {0};
     hs_walk walk = {
         "Checking objects", add_start, {0}, hs_walker_count(p), .meet_damage = note_damage};
     for (size_t i = 0; i < walk.context_count; i++) {

@@ -225,9 +225,9 @@ def test_a_rehearsal_leaves_the_warning_filters_alone(jvm):
 
 
 def test_a_block_that_outlasts_the_limit_says_so(jvm):
-    with hsprobe.attach(jvm.pid, max_pause=0.05) as vm:
-        with pytest.raises(hsprobe.PauseLimitError), vm.paused():
-            jvm.tell("chain 0")  # which it answers once it runs again
+    limited = hsprobe.attach(jvm.pid, max_pause=0.05)
+    with limited as vm, pytest.raises(hsprobe.PauseLimitError), vm.paused():
+        jvm.tell("chain 0")  # which it answers once it runs again
 
 
 def test_a_snapshot_in_a_block_has_its_time(jvm, tmp_path):

@@ -8,7 +8,7 @@
 START_TEST(blocks_are_big_endian_and_gzip_members) {
     static const unsigned char WANTED[] = {1, 2, 3, 4, 5, 6, 7, 0, 0, 0, 0, 0, 0, 0, 9};
     hs_error error = {0};
-    hs_sink sink = hs_sink_for(memfd_create("dump", 0), true);
+    hs_sink sink = hs_sink_for(memfd_create("dump", 0), true, &(hs_error){0});
     hs_block block;
     ck_assert(hs_block_open(&block, &sink, &error));
     hs_put(&block, 0xff01, 1);
@@ -31,7 +31,7 @@ END_TEST
 START_TEST(a_full_disk_outranks_damage) {
     hs_error error = {.status = HS_CORRUPT};
     HS_AUTO_CLOSE int full = open("/dev/full", O_WRONLY | O_CLOEXEC);
-    hs_sink sink = hs_sink_for(full, false);
+    hs_sink sink = hs_sink_for(full, false, &(hs_error){0});
     hs_block block;
     ck_assert(hs_block_open(&block, &sink, &error));
     hs_put(&block, 1, 8);
