@@ -62,7 +62,14 @@ def whole_and_cut(jvm):
         core = Core(jvm.folder / "core", jvm.jdk.tool("java"))
         cli(jvm, f"snapshot {core.path}").complete()
     usual = kernel_writes_cores() and jvm.jdk.release > 8
-    length = core.path.stat().st_size * 9 // 10 if usual else core.offset_of(libjvm)
+    # How much lies above malloc's arenas is a matter of chance, and reconstruction needs them.
+    arena_ends = [
+        offset + stored
+        for _, _, offset, start, _, stored, _, _ in core.program_headers
+        if start % (64 << 20) == 0 and start < libjvm
+    ]
+    most = max(core.path.stat().st_size * 9 // 10, *arena_ends)
+    length = most if usual else core.offset_of(libjvm)
     return core, copied(core, "cut", length)
 
 
