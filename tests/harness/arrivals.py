@@ -62,11 +62,12 @@ def whole_and_cut(jvm):
         core = Core(jvm.folder / "core", jvm.jdk.tool("java"))
         cli(jvm, f"snapshot {core.path}").complete()
     usual = kernel_writes_cores() and jvm.jdk.release > 8
-    # How much lies above malloc's arenas is a matter of chance, and reconstruction needs them.
+    # How much lies above malloc's arenas is a matter of chance, and reconstruction needs them. Each
+    # starts at a multiple of 64 MB, perhaps inside a mapping that the kernel has joined it to.
     arena_ends = [
         offset + stored
         for _, _, offset, start, _, stored, _, _ in core.program_headers
-        if start % (64 << 20) == 0 and start < libjvm
+        if -start % (64 << 20) < stored and start < libjvm
     ]
     most = max(core.path.stat().st_size * 9 // 10, *arena_ends)
     length = most if usual else core.offset_of(libjvm)
