@@ -132,7 +132,7 @@ def on_one_core_and_two(core, file, rounds):
         file.unlink(missing_ok=True)
 
 
-def beside_other_tools(jvm, core, histo, dump):
+def in_memory_and_debuggers(jvm, core, histo, dump):
     ours, file = [*HSPROBE, "--core", core.path], jvm.folder / "heap.hprof"
     dumping = ["heap", "dump", file, "--force"]
     peaks = [own_megabytes([*ours, *words]) for words in (["heap", "histo"], dumping)]
@@ -140,9 +140,17 @@ def beside_other_tools(jvm, core, histo, dump):
     verdict("histo and dump under 100 MB apart from the core", figure, max(peaks) < 100)
     in_debuggers(core, "heap histo", histo)
     in_debuggers(core, f"heap dump {file} --force", dump, file)
-    if os.environ.get("JHSDB") != "0":
+
+
+def beside_jhsdb():
+    """On the distribution's JDK, since conda's jhsdb cannot read its own JVM's cores."""
+    with Jvm(Jdk.named("system"), "Leaks", *FLAGS["G1"], "-Xmx700m") as jvm:
+        jvm.tell(f"entities {OBJECTS // OBJECTS_EACH}")
+        jvm.tell("gc")
+        core = jvm.abort()
+        histo = measure("heap histo", [*HSPROBE, "--core", core.path, "heap", "histo"], runs=9)
         jhsdb = [jvm.jdk.tool("jhsdb"), "jmap", "--histo", "--exe", core.java, "--core", core.path]
-        ratio = measure("jhsdb jmap --histo", jhsdb, runs=1).seconds / histo
+        ratio = measure("jhsdb jmap --histo", jhsdb, runs=1).seconds / histo.seconds
         verdict("at least 200 times jhsdb", f"{ratio:.0f} times", ratio >= 200)
 
 
@@ -175,7 +183,7 @@ def beside_the_live_vm(collector):
         within("report within 3 times histo", ours("report"), histo, 3)
         on_one_core_and_two(core, file, 7)
         if collector == "G1":
-            beside_other_tools(jvm, core, histo, dump)
+            in_memory_and_debuggers(jvm, core, histo, dump)
 
 
 def beside_one_read():
@@ -197,3 +205,5 @@ def main():
         beside_the_live_vm(collector)
     if "G1" in COLLECTORS:
         beside_one_read()
+    if os.environ.get("JHSDB") != "0":
+        beside_jhsdb()
